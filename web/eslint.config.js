@@ -8,7 +8,8 @@ export default defineConfig({ ignores: ["dist"] }, js.configs.recommended, types
     "no-restricted-syntax": [
       "error",
       {
-        selector: ":matches(Identifier, JSXIdentifier)[name=/^(dangerouslySetInnerHTML|innerHTML|outerHTML)$/]",
+        selector:
+          ":matches(Identifier, JSXIdentifier)[name=/^(dangerouslySetInnerHTML|innerHTML|outerHTML)$/]",
         message: "Catalog, shopper and model text stays text. Use the Markdown component for rich text.",
       },
     ],
