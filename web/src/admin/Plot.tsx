@@ -3,6 +3,9 @@ import uPlot from "uplot";
 import "uplot/dist/uPlot.min.css";
 
 const HEIGHT = 200;
+const WHOLE_STEPS = Array.from({ length: 10 }, (_, power) =>
+  [1, 2, 5].map((step) => step * 10 ** power),
+).flat();
 const FONT = "12px Inter, system-ui, sans-serif";
 
 interface Props {
@@ -30,9 +33,6 @@ function draw(element: HTMLElement, { days, series, kind, format, wholeNumbers }
       : "";
   };
   const axis = { stroke: colour("--muted"), font: FONT, ticks: { show: false } };
-  const wholeSteps = Array.from({ length: 10 }, (_, power) =>
-    [1, 2, 5].map((step) => step * 10 ** power),
-  ).flat();
 
   return new uPlot(
     {
@@ -49,14 +49,14 @@ function draw(element: HTMLElement, { days, series, kind, format, wholeNumbers }
           grid: { show: false },
           size: 30,
           space: 64,
-          incrs: wholeSteps,
+          incrs: WHOLE_STEPS,
           values: (_, at) => at.map(dayLabel),
         },
         {
           ...axis,
           size: 60,
           grid: { stroke: colour("--line"), width: 1 },
-          incrs: wholeNumbers ? wholeSteps : undefined,
+          incrs: wholeNumbers ? WHOLE_STEPS : undefined,
           values: (_, at) => at.map(format),
         },
       ],

@@ -7,13 +7,19 @@ import { safeUrl } from "./urls";
 export function Picture({ url }: { url?: string }) {
   const [broken, setBroken] = useState<string>();
   const src = safeUrl(url);
+  const image = (layer: string) => (
+    <img
+      class={layer}
+      alt=""
+      loading="lazy"
+      referrerpolicy="no-referrer"
+      src={src}
+      onError={() => setBroken(src)}
+    />
+  );
   return (
     <span class="picture">
-      {src && src !== broken ? (
-        <img src={src} alt="" loading="lazy" referrerpolicy="no-referrer" onError={() => setBroken(src)} />
-      ) : (
-        <Icon of={Package} />
-      )}
+      {src && src !== broken ? [image("backdrop"), image("photo")] : <Icon of={Package} />}
     </span>
   );
 }

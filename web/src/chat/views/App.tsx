@@ -4,6 +4,7 @@ import { request } from "../../shared/http";
 import { IconButton } from "../../shared/Icon";
 import { useInterval, useLoad } from "../../shared/useAsync";
 import { accentStyle } from "../colour";
+import { isTouchScreen } from "../device";
 import { options, script } from "../options";
 import { conversation } from "../state/conversation";
 import type { Site } from "../state/site";
@@ -26,7 +27,7 @@ export function App({ layout }: { layout: "page" | "inline" | "floating" }) {
 
   function toggle(opening: boolean): void {
     if (!floating) return;
-    focusNext.current = opening ? "textarea" : ".launcher";
+    focusNext.current = !opening ? ".launcher" : isTouchScreen() ? ".content" : "textarea";
     saved.open.set(opening);
     setOpen(opening);
   }

@@ -2,6 +2,7 @@ import { ArrowUp, ImagePlus, Square, X } from "lucide";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { Icon, IconButton } from "../../shared/Icon";
 import { useAction } from "../../shared/useAsync";
+import { isTouchScreen } from "../device";
 import { shrinkPhoto } from "../photo";
 import { conversation } from "../state/conversation";
 import type { Site } from "../state/site";
@@ -28,12 +29,19 @@ export function Composer({ site }: { site?: Site }) {
     if (text) style.height = `${input.current?.scrollHeight}px`;
   }, [text]);
 
+  const readyForNext = () => input.current?.[isTouchScreen() ? "blur" : "focus"]();
+
+  function stop(): void {
+    conversation.stop();
+    readyForNext();
+  }
+
   async function submit(event: Event): Promise<void> {
     event.preventDefault();
     if (!message || !listening) return;
     setText("");
     setPhotos([]);
-    input.current?.focus();
+    readyForNext();
     const taken = await conversation.send(message, photos.length ? photos : undefined);
     if (!taken) setText((typedSince) => typedSince || message);
   }
@@ -103,9 +111,7 @@ export function Composer({ site }: { site?: Site }) {
             currentTarget.value = "";
           }}
         />
-        {running?.taskId && (
-          <IconButton of={Square} class="stop" label={t.stop} onClick={() => conversation.stop()} />
-        )}
+        {running?.taskId && <IconButton of={Square} class="stop" label={t.stop} onClick={stop} />}
         {(listening || !running?.taskId) && (
           <button class="icon-button primary" aria-label={t.send} disabled={!message || !listening}>
             <Icon of={ArrowUp} />
