@@ -1,0 +1,1 @@
+"""What the suites share: processes, clients, stand-in services and made catalogs."""
