@@ -16,7 +16,7 @@ class Options:
     work: Path
     verbose: bool = flag(False, "list the requests that fail")
     keep: bool = flag(False, "keep the work folder, with its databases and logs")
-    keywords_only: bool = flag(False, "quality, scale, routes: leave out what needs vectors")
+    keywords_only: bool = flag(False, "quality, scale, routes, soak: leave out what needs vectors")
     products: int = flag(10_000, "turn, sockets, latency, history, soak: products in the catalog")
     seconds: float = flag(5.0, "turn, history, routes: length of each timed load")
     concurrency: int = flag(32, "turn, history, routes: turns at a time")
