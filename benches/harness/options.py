@@ -19,7 +19,7 @@ class Options:
     keywords_only: bool = flag(False, "quality, scale, routes, soak: leave out what needs vectors")
     products: int = flag(10_000, "turn, sockets, latency, history, soak: products in the catalog")
     seconds: float = flag(5.0, "turn, history, routes: length of each timed load")
-    concurrency: int = flag(32, "turn, history, routes: turns at a time")
+    concurrency: int = flag(32, "turn, routes: turns at a time")
     sockets: int = flag(2_000, "sockets: WebSocket turns")
     samples: int = flag(300, "latency, scale: timed turns or queries")
     thread_turns: int = flag(200, "history: turns in a long thread")
