@@ -1,0 +1,420 @@
+//! Folds the rows of each product into one, and settles its prices.
+//! Where the currency or the decimal mark is in doubt, the import stops and names the flag that settles it.
+
+use anyhow::{Context, bail, ensure};
+use foldhash::HashSet;
+use indexmap::IndexMap;
+
+use super::{
+    Options,
+    price::{Evidence, Mark, Written},
+    record::{Record, Role},
+    report::{DUPLICATE, Report},
+    values,
+};
+use crate::domain::{
+    amounts::currencies_for,
+    digest, markup,
+    money::{Currency, Money},
+    product::{Attributes, Product, Sale, Variant},
+};
+
+const HIDDEN: &str = "draft or hidden";
+const NO_PRICE: &str = "no price";
+const MAX_VARIANTS: usize = 2048;
+
+pub(super) struct Folder {
+    pub report: Report,
+    /// Rows left out for a fault, not by the shop's choice.
+    pub faulty_rows: u64,
+    /// Products of the last slice whose rows could not be read.
+    pub unreadable: HashSet<String>,
+    currency: Option<Currency>,
+    decimal: Option<Mark>,
+    files: Vec<FileFacts>,
+    same_titles: u64,
+}
+
+#[derive(Default)]
+struct FileFacts {
+    name: String,
+    /// One for each of the three price columns.
+    columns: [Votes; 3],
+    marks: [Option<Mark>; 3],
+}
+
+#[derive(Default)]
+struct Votes {
+    /// How many cells show a decimal point and a decimal comma, with one of each.
+    shown: [(u64, String); 2],
+    unclear: Option<String>,
+    /// What the currency's custom makes of the unclear cells.
+    custom: Option<Mark>,
+}
+
+impl Folder {
+    pub fn new(options: &Options) -> Self {
+        let (report, unreadable, files) = Default::default();
+        Self {
+            report,
+            faulty_rows: 0,
+            unreadable,
+            currency: options.currency,
+            decimal: options.decimal,
+            files,
+            same_titles: 0,
+        }
+    }
+
+    pub fn begin_file(&mut self, name: &str) -> usize {
+        self.files.push(FileFacts { name: name.into(), ..Default::default() });
+        self.files.len() - 1
+    }
+
+    pub fn skip(&mut self, file: usize, line: u64, reason: &str) {
+        self.faulty_rows += u64::from(reason != HIDDEN && reason != DUPLICATE);
+        self.report.leave_out(&self.files[file].name, line, reason);
+    }
+
+    /// Notes what a row's prices say about their columns.
+    pub fn observe(&mut self, record: &Record) -> anyhow::Result<()> {
+        self.report.rows += 1;
+        for (column, cell) in record.prices.iter().enumerate() {
+            let Some((cell, written)) = cell.as_ref().and_then(|cell| Some((cell, Written::parse(cell)?))) else {
+                continue;
+            };
+            let place = || format!("{cell:?} on line {}", record.line);
+            let currency = self.currency_of(record, &written).with_context(|| format!("the price {}", place()))?;
+            let votes = &mut self.files[record.file].columns[column];
+            match written.evidence() {
+                Evidence::None => {}
+                Evidence::Shows(mark) => {
+                    let (count, example) = &mut votes.shown[mark as usize];
+                    if std::mem::replace(count, *count + 1) == 0 {
+                        *example = place();
+                    }
+                }
+                Evidence::Unclear(mark) => {
+                    // Nobody writes "$1,299" or "₹32,999" with a decimal comma, and yen have no decimals at all.
+                    let groups = currency.is_some_and(|currency| {
+                        let has_sign = !written.currencies.is_empty() && currency.decimals() == 2;
+                        currency.decimals() == 0
+                            || (has_sign
+                                && mark == Mark::Comma
+                                && "USD GBP INR CNY AUD NZD SGD HKD MYR PHP THB MXN PKR".contains(currency.code()))
+                    });
+                    if groups {
+                        votes.custom = Some(mark.other())
+                    } else {
+                        votes.unclear.get_or_insert_with(place);
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Decides the decimal mark of each price column of the file just read.
+    pub fn end_file(&mut self) -> anyhow::Result<()> {
+        const FLAG: &str = "say which is the decimal mark with --decimal point or --decimal comma";
+        let Some(file) = self.files.last_mut() else { return Ok(()) };
+        for (mark, votes) in file.marks.iter_mut().zip(&file.columns) {
+            let [(points, point), (commas, comma)] = &votes.shown;
+            *mark = match self.decimal {
+                Some(given) => Some(given),
+                None if points + commas == 0 => votes.custom,
+                // A stray cell is skipped and reported; more than that is a doubt about the column.
+                None if points.min(commas) * 50 > points + commas => {
+                    bail!("the prices mix decimal marks ({point}, {comma}); {FLAG}")
+                }
+                None => Some(if points > commas { Mark::Point } else { Mark::Comma }),
+            };
+        }
+        let of_file = file.marks.iter().flatten().next().copied();
+        for (mark, votes) in file.marks.iter_mut().zip(&file.columns) {
+            *mark = mark.or(of_file);
+            if let Some(cell) = votes.unclear.as_ref().filter(|_| mark.is_none()) {
+                bail!("the price {cell} could have thousands or decimals; {FLAG}");
+            }
+        }
+        Ok(())
+    }
+
+    /// `None` if the row's own currency cell cannot be read.
+    fn currency_of(&self, record: &Record, written: &Written) -> anyhow::Result<Option<Currency>> {
+        let mut possible = written.currencies.clone();
+        if let Some(cell) = &record.currency {
+            let named = currencies_for(cell);
+            possible = if possible.is_empty() {
+                named
+            } else {
+                named.into_iter().filter(|currency| possible.contains(currency)).collect()
+            };
+            if possible.is_empty() {
+                return Ok(None);
+            }
+        }
+        match (&possible[..], self.currency) {
+            ([only], _) => Ok(Some(*only)),
+            (_, Some(given)) if possible.is_empty() || possible.contains(&given) || iso_sign_fits(given, &possible) => {
+                Ok(Some(given))
+            }
+            (_, Some(given)) => bail!("its sign does not fit --currency {given}"),
+            ([], None) => bail!("it names no currency; give one with --currency, such as --currency USD"),
+            ([first, second, ..], None) => {
+                bail!("its sign could mean {first} or {second}; say which with --currency, such as --currency {first}")
+            }
+        }
+    }
+
+    /// The row's price in one column, and whether it starts a range. Zero counts as no price.
+    fn price(&self, record: &Record, column: usize) -> Result<Option<(Money, bool)>, &'static str> {
+        let Some(cell) = &record.prices[column] else { return Ok(None) };
+        let written = Written::parse(cell).ok_or("the price is unreadable")?;
+        let amount = written
+            .amount(self.files[record.file].marks[column].unwrap_or(Mark::Point))
+            .ok_or("the price does not use its column's decimal mark")?;
+        let currency = self
+            .currency_of(record, &written)
+            .ok()
+            .flatten()
+            .ok_or("the currency is unknown or contradicts the price")?;
+        let money = Money::from_major(amount, currency).ok_or("the price is too large")?;
+        Ok(money.is_price().then_some((money, written.is_from)))
+    }
+
+    fn variant(&self, record: &Record) -> Result<(Variant, bool), &'static str> {
+        let (price, sale, list) = (self.price(record, 0)?, self.price(record, 1)?, self.price(record, 2));
+        let (regular, list) = if record.has_price_column {
+            (price, list.unwrap_or(None))
+        } else {
+            (list.or_else(|fault| sale.map(|_| None).ok_or(fault))?, None)
+        };
+        let sale = sale.filter(|(sale, _)| {
+            !record.has_price_column
+                || regular.is_none_or(|(regular, _)| {
+                    sale.currency == regular.currency && sale.amount_minor < regular.amount_minor
+                })
+        });
+        let (price, is_from) = sale.or(regular).ok_or(NO_PRICE)?;
+        let is_higher = |other: &Money| other.currency == price.currency && other.amount_minor > price.amount_minor;
+        let list_price = regular.into_iter().chain(list).map(|(money, _)| money).find(is_higher);
+        let options = record.options.iter().cloned().collect();
+        let mut variant = Variant {
+            id: String::new(),
+            sku: record.sku.clone(),
+            options,
+            price,
+            list_price,
+            in_stock: record.in_stock,
+            quantity: record.quantity,
+            sale: None,
+        };
+        if sale.is_some() && record.sale_dates.iter().any(Option::is_some) {
+            let [from, until] = [0, 1]
+                .map(|end| record.sale_dates[end].as_ref().map(|date| values::moment(date, end == 1)).transpose());
+            let (regular, _) = regular.ok_or("a dated sale with no regular price")?;
+            (variant.price, variant.list_price, variant.sale) =
+                (regular, None, Some(Box::new(Sale { price, regular, from: from?, until: until? })));
+        }
+        Ok((variant, is_from))
+    }
+
+    /// The products of one slice, each with its first line.
+    pub fn fold(&mut self, shop: &str, records: Vec<(String, Record)>) -> anyhow::Result<Vec<(Product, u64)>> {
+        let mut products = Vec::new();
+        for rows in records.chunk_by(|a, b| a.0 == b.0) {
+            let (id, rows): (_, Vec<&Record>) = (&rows[0].0, rows.iter().map(|(_, record)| record).collect());
+            let faulty = self.faulty_rows - self.report.skipped.get(NO_PRICE).unwrap_or(&0);
+            let product = match rows.iter().rposition(|row| row.exported.is_some()) {
+                Some(last) => self.restore(id, shop, &rows, last)?,
+                None => self.assemble(id, shop, &rows),
+            };
+            if product.is_none() && self.faulty_rows - self.report.skipped.get(NO_PRICE).unwrap_or(&0) > faulty {
+                self.unreadable.insert(id.clone());
+            }
+            products.extend(product.map(|product| (product, rows[0].line)));
+        }
+        Ok(products)
+    }
+
+    fn assemble(&mut self, id: &str, shop: &str, rows: &[&Record]) -> Option<Product> {
+        // Of whole products the last wins; a product in several rows is described by its first.
+        let is_family = rows.iter().any(|row| row.role != Role::Whole);
+        let mut describing: Vec<&Record> = rows.iter().copied().filter(|row| row.role != Role::Child).collect();
+        if !is_family {
+            describing.drain(..describing.len() - 1);
+        }
+        let main = describing.iter().copied().find(|row| row.title.is_some());
+        let Some(main) =
+            main.filter(|main| !main.is_hidden || describing.iter().any(|row| row.title.is_some() && !row.is_hidden))
+        else {
+            let reason = if main.is_some() {
+                HIDDEN
+            } else if describing.is_empty() {
+                "a variation whose parent is missing"
+            } else {
+                "no title"
+            };
+            rows.iter().for_each(|row| self.skip(row.file, row.line, reason));
+            return None;
+        };
+        let title = shared_title(&describing).unwrap_or_else(|| main.title.clone().unwrap_or_default());
+        let mut variants: IndexMap<String, (Variant, bool, &Record)> = IndexMap::new();
+        for row in rows {
+            let is_filler = is_family
+                && row.prices.iter().all(Option::is_none)
+                && (row.role != Role::Child && row.options.is_empty());
+            match self.variant(row) {
+                _ if row.role == Role::Parent || is_filler => {}
+                _ if row.is_hidden => self.skip(row.file, row.line, HIDDEN),
+                Err(reason) => self.skip(row.file, row.line, reason),
+                Ok(_) if variants.len() >= MAX_VARIANTS => self.skip(row.file, row.line, "more than 2,048 variants"),
+                Ok((variant, _))
+                    if variants
+                        .first()
+                        .is_some_and(|(_, first)| is_family && first.0.price.currency != variant.price.currency) =>
+                {
+                    self.skip(row.file, row.line, "a currency other than its product's");
+                }
+                Ok((mut variant, is_from)) => {
+                    name_options(
+                        &mut variant.options,
+                        main,
+                        row.title.as_deref().and_then(|own| own.strip_prefix(&title)),
+                    );
+                    variant.id = variant_id(id, &variant, row.role != Role::Whole);
+                    variants.retain(|_, (other, ..)| other.price.currency == variant.price.currency);
+                    if let Some((.., earlier)) = variants.insert(variant.id.clone(), (variant, is_from, row)) {
+                        self.same_titles += u64::from(row.key_is_title);
+                        self.skip(earlier.file, earlier.line, DUPLICATE);
+                    }
+                }
+            }
+        }
+        if variants.is_empty()
+            && rows.iter().all(|row| {
+                row.prices.iter().all(Option::is_none)
+                    && (row.role == Role::Parent || is_family && row.options.is_empty())
+            })
+        {
+            self.skip(main.file, main.line, NO_PRICE);
+        }
+        let first =
+            |field: fn(&Record) -> &Option<String>| describing.iter().chain(rows).find_map(|row| field(row).clone());
+        let price_from = variants.values().any(|(_, is_from, _)| *is_from);
+        let variants: Vec<Variant> = variants.into_values().map(|(variant, ..)| variant).collect();
+        let is_option = |name: &String| variants.iter().any(|variant| variant.options.contains_key(name));
+        let mut product = Product {
+            id: id.into(),
+            shop: shop.into(),
+            source_id: main.key.clone(),
+            title,
+            price: variants.first()?.price,
+            list_price: None,
+            price_from,
+            in_stock: None,
+            brand: first(|row| &row.brand),
+            category: first(|row| &row.category),
+            description: first(|row| &row.description),
+            url: first(|row| &row.url),
+            image_url: first(|row| &row.image_url),
+            rating: main.rating,
+            rating_count: main.rating_count.filter(|_| main.rating.is_some()),
+            gtin: first(|row| &row.gtin),
+            model: first(|row| &row.model),
+            tags: main.tags.clone(),
+            attributes: main.attributes.iter().filter(|(name, _)| !is_option(name)).cloned().collect(),
+            variants,
+            group: None,
+        };
+        product.settle();
+        Some(product)
+    }
+
+    /// A product from our own export, checked as any other input is.
+    fn restore(&mut self, id: &str, shop: &str, rows: &[&Record], last: usize) -> anyhow::Result<Option<Product>> {
+        rows.iter()
+            .enumerate()
+            .filter(|(at, _)| *at != last)
+            .for_each(|(_, row)| self.skip(row.file, row.line, DUPLICATE));
+        let mut product: Product = serde_json::from_str(rows[last].exported.as_deref().unwrap_or_default())?;
+        (product.id, product.shop, product.group) = (id.into(), shop.into(), None);
+        product.url = product.url.as_deref().and_then(markup::web_link);
+        product.image_url = product.image_url.as_deref().and_then(values::image_link);
+        let currency = product.variants.first().map(|variant| variant.price.currency);
+        product.variants.retain(|variant| variant.price.is_price() && Some(variant.price.currency) == currency);
+        for variant in &mut product.variants {
+            variant.id = format!("{id}-{}", variant.id.rsplit('-').next().unwrap_or_default());
+            if let Some(sale) = &variant.sale {
+                (variant.price, variant.list_price) = (sale.regular, None);
+            }
+        }
+        product.settle();
+        if product.variants.is_empty() || product.title.trim().is_empty() {
+            self.skip(
+                rows[last].file,
+                rows[last].line,
+                if product.variants.is_empty() { NO_PRICE } else { "no title" },
+            );
+            return Ok(None);
+        }
+        Ok(Some(product))
+    }
+
+    /// With no id, rows that share a title replace each other, so the wrong column there would lose most of the file.
+    pub fn check_titles(&self) -> anyhow::Result<()> {
+        let (same, rows) = (self.same_titles, self.report.rows);
+        ensure!(
+            same < 10 || same * 2 < rows,
+            "nothing was imported: {same} of {rows} rows repeat a title, so the header may mislead; name the right column with --map title=COLUMN or --map id=COLUMN"
+        );
+        Ok(())
+    }
+}
+
+/// Many countries write "$" for a currency that is not among its commonest meanings.
+fn iso_sign_fits(given: Currency, possible: &[Currency]) -> bool {
+    possible.contains(&Currency::USD) && "ARS CLP COP UYU DOP JMD BRL".contains(given.code())
+}
+
+/// It holds while the variant's own id and options do.
+fn variant_id(product_id: &str, variant: &Variant, by_sku: bool) -> String {
+    let sku = variant.sku.as_deref().filter(|_| by_sku).unwrap_or("");
+    format!("{product_id}-{}", &digest(&[sku, &variant.label()])[..8])
+}
+
+/// What the titles of a product's variants share, as in "Ski Jacket" of "Ski Jacket — Black, Size M".
+fn shared_title(rows: &[&Record]) -> Option<String> {
+    let titles: Vec<&str> = rows.iter().filter_map(|row| row.title.as_deref()).collect();
+    let first = titles.first().filter(|first| titles.iter().any(|title| title != *first))?;
+    let is_shared = |end: &usize| {
+        titles.iter().all(|title| {
+            title.strip_prefix(&first[..*end]).is_some_and(|rest| !rest.starts_with(char::is_alphanumeric))
+        })
+    };
+    let ends: Vec<usize> =
+        first.match_indices([' ', ',']).map(|(at, _)| at).chain([first.len()]).filter(is_shared).collect();
+    let at_dash =
+        ends.iter().rfind(|end| [" — ", " – ", " - ", " | ", " ("].iter().any(|dash| first[**end..].starts_with(dash)));
+    let shared = first[..*at_dash.or(ends.last())?].trim_end_matches([' ', ',', '-', '–', '—', '/', '|']);
+    (shared.len() * 3 >= first.len()).then(|| shared.into())
+}
+
+/// Gives numbered options their names, and tells apart variants that have only their titles to differ by.
+fn name_options(options: &mut Attributes, main: &Record, title_ending: Option<&str>) {
+    let named = |(name, value): (String, String)| match name
+        .strip_prefix('#')
+        .and_then(|number| number.parse::<usize>().ok())
+    {
+        Some(number) => {
+            (main.options.get(number).map_or(format!("Option {}", number + 1), |(name, _)| name.clone()), value)
+        }
+        None => (name, value),
+    };
+    *options = std::mem::take(options).into_iter().map(named).filter(|(_, value)| value != "Default Title").collect();
+    let ending = title_ending
+        .map(|ending| ending.trim_matches(|c: char| !c.is_alphanumeric()))
+        .filter(|ending| !ending.is_empty() && options.is_empty());
+    options.extend(ending.map(|ending| ("Variant".to_owned(), ending.to_owned())));
+}

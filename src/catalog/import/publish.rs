@@ -1,0 +1,152 @@
+//! Stages a shop's changed products in short transactions, then publishes them in one.
+//! An empty, mostly unreadable or much smaller file removes nothing.
+
+use std::sync::atomic::Ordering;
+
+use anyhow::ensure;
+use foldhash::HashMap;
+
+use super::{Options, Status, fold::Folder, spill::Spill};
+use crate::{
+    catalog::Catalog,
+    domain::product::Product,
+    store::{Lock, catalog::Row},
+};
+
+const BATCH: usize = 2000;
+
+struct Staging<'a> {
+    lock: &'a Lock,
+    shop: &'a str,
+    revision: i64,
+    rows: Vec<Row>,
+    changed: Vec<Product>,
+}
+
+impl Catalog {
+    pub(super) async fn publish(
+        &self,
+        lock: &Lock,
+        shop: &str,
+        spill: Spill,
+        folder: &mut Folder,
+        options: &Options,
+        status: &Status,
+    ) -> anyhow::Result<()> {
+        let mut db = lock.write().await?;
+        let (revision, published) = db.begin_revision(shop).await?;
+        while db.discard_staged(shop, published).await? {
+            db.commit().await?;
+            db = lock.write().await?;
+        }
+        db.commit().await?;
+
+        let before = folder.report.clone();
+        let mut staging = Staging { lock, shop, revision, rows: Vec::new(), changed: Vec::new() };
+        let mut replaced_in = Vec::new();
+        // Embedding is slow, so its batches are small enough for the progress bar to move.
+        let batch = if self.embedder.is_some() { BATCH / 4 } else { BATCH };
+        for slice in spill.slices() {
+            let slice = slice?;
+            let rows = slice.records.len() as u64;
+            let products = folder.fold(shop, slice.records)?;
+            let mut known: HashMap<String, i64> = HashMap::default();
+            if published > 0 && options.replace {
+                known.extend(self.store.read().await?.hashes_between(shop, &slice.from, &slice.until).await?);
+            } else if published > 0 {
+                for products in products.chunks(512) {
+                    known.extend(
+                        self.store
+                            .read()
+                            .await?
+                            .hashes_of(products.iter().map(|(product, _)| &product.id).collect())
+                            .await?,
+                    );
+                }
+            }
+            let report = &mut folder.report;
+            let changes_before = report.changes();
+            for (product, _) in products {
+                let row = Row::of(&product);
+                report.products += 1;
+                match known.remove(&product.id) {
+                    Some(hash) if hash == row.hash => {
+                        report.unchanged += 1;
+                        continue;
+                    }
+                    Some(_) => report.updated += 1,
+                    None => report.added += 1,
+                }
+                staging.rows.push(row);
+                staging.changed.extend(self.embedder.is_some().then_some(product));
+                if staging.rows.len() >= batch {
+                    self.stage(&mut staging).await?;
+                }
+            }
+            // A row that could not be read is no reason to remove its product.
+            known.retain(|id, _| !folder.unreadable.contains(id));
+            folder.unreadable.clear();
+            folder.report.removed += known.len() as u64;
+            staging.rows.extend(known.into_keys().map(Row::removal));
+            if published > 0 && folder.report.changes() > changes_before {
+                replaced_in.push((slice.from, slice.until));
+            }
+            status.done.fetch_add(rows, Ordering::Relaxed);
+        }
+        self.stage(&mut staging).await?;
+
+        let report = &folder.report;
+        let (kept, removed) =
+            (report.updated + report.unchanged - before.updated - before.unchanged, report.removed - before.removed);
+        ensure!(report.products > before.products, "nothing was imported: {}", report.why_empty());
+        folder.check_titles()?;
+        ensure!(
+            removed == 0 || folder.faulty_rows * 2 <= report.rows,
+            "nothing was changed: most rows were skipped, so --replace removes nothing\n{report}"
+        );
+        ensure!(
+            removed <= kept || options.force,
+            "nothing was changed: --replace would remove {removed} of the shop's {} products. Add --force if that is right",
+            removed + kept
+        );
+        if report.changes() == before.changes() {
+            return Ok(());
+        }
+        self.switch_to(lock, shop, revision).await?;
+        for ranges in replaced_in.chunks(8) {
+            let mut db = lock.write().await?;
+            for (from, until) in ranges {
+                db.drop_replaced(shop, revision, from, until).await?;
+            }
+            db.commit().await?;
+        }
+        Ok(())
+    }
+
+    async fn stage(&self, staging: &mut Staging<'_>) -> anyhow::Result<()> {
+        self.vectors_of(&std::mem::take(&mut staging.changed)).await?;
+        for rows in std::mem::take(&mut staging.rows).chunks(BATCH) {
+            let mut db = staging.lock.write().await?;
+            db.stage(staging.shop, staging.revision, rows).await?;
+            db.commit().await?;
+        }
+        Ok(())
+    }
+
+    async fn switch_to(&self, lock: &Lock, shop: &str, revision: i64) -> anyhow::Result<()> {
+        let facets = self.store.read().await?.count_facets(shop, revision).await?;
+        let mut db = lock.write().await?;
+        db.publish(shop, revision, &facets).await?;
+        for (product_id, variant_id, counted) in db.sales_in(revision).await? {
+            let product = db.product_to_change(&product_id).await?;
+            if !product
+                .iter()
+                .flat_map(|(_, product)| &product.variants)
+                .any(|variant| variant.id == variant_id && variant.quantity == Some(counted))
+            {
+                db.forget_sales(&product_id, &variant_id).await?;
+            }
+        }
+        Ok(db.commit().await?)
+    }
+}

@@ -1,0 +1,76 @@
+//! Streams the items of a Google Merchant feed, in RSS or Atom.
+//! Only an item's own children count, so the price inside `g:shipping` is never taken for the product's.
+
+use std::io::BufRead;
+
+use anyhow::{anyhow, ensure};
+use quick_xml::events::Event;
+
+use super::source::{NOT_UTF8, Named, Visit};
+use crate::domain::text::listed;
+
+pub(super) fn each_item(text: impl BufRead, visit: Visit<Named>) -> anyhow::Result<()> {
+    let mut reader = quick_xml::Reader::from_reader(text);
+    reader.config_mut().expand_empty_elements = true;
+    reader.config_mut().allow_dangling_amp = true;
+    let (mut buffer, mut line, mut depth) = (Vec::new(), 1, 0);
+    // The open item, with its depth.
+    let mut item: Option<(usize, Named)> = None;
+    loop {
+        buffer.clear();
+        let event = reader.read_event_into(&mut buffer).map_err(|error| match error {
+            quick_xml::Error::Encoding(_) => anyhow!("line {line}: {NOT_UTF8}"),
+            error => anyhow!("line {line}: it is not valid XML: {error}"),
+        })?;
+        let text = match event {
+            Event::Eof => {
+                ensure!(depth == 0, "the XML ends in the middle; the file may be cut short");
+                return Ok(());
+            }
+            Event::Start(tag) => {
+                depth += 1;
+                let name = tag.local_name().into_inner();
+                match &mut item {
+                    None if listed("item entry product", name) => item = Some((depth, (line, Vec::new()))),
+                    Some((at, (_, values))) if depth == *at + 1 => {
+                        let link = tag
+                            .try_get_attribute("href")
+                            .ok()
+                            .flatten()
+                            .and_then(|href| Some(quick_xml::escape::unescape(&href.value).ok()?.into_owned()));
+                        values.push((
+                            if name == "summary" { "description" } else { name }.into(),
+                            link.unwrap_or_default(),
+                            false,
+                        ));
+                    }
+                    _ => {}
+                }
+                None
+            }
+            Event::End(_) => {
+                if let Some((_, named)) = item.take_if(|(at, _)| *at == depth)
+                    && !visit(named)?
+                {
+                    return Ok(());
+                }
+                depth -= 1;
+                None
+            }
+            Event::Text(text) => Some(text.xml10_content().into_owned()),
+            Event::CData(text) => Some(text.xml10_content().into_owned()),
+            Event::GeneralRef(entity) => {
+                let written = format!("&{};", entity.xml10_content());
+                Some(quick_xml::escape::unescape(&written).map_or(written.clone(), Into::into))
+            }
+            _ => None,
+        };
+        if let Some((at, (_, values))) = &mut item
+            && let Some((text, (name, value, _))) = text.zip(values.last_mut())
+            && (depth == *at + 1 || (depth > *at && name == "description"))
+        {
+            *value += &text;
+        }
+        line += buffer.iter().filter(|byte| **byte == b'\n').count() as u64;
+    }
+}

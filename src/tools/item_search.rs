@@ -1,0 +1,57 @@
+//! `item_search`: the products that are the thing asked for and keep every limit.
+//! When there are none, it finds out whether a limit alone is in the way.
+
+use super::Tools;
+use crate::{
+    catalog::search::{Match, Query},
+    domain::{
+        artifact::{Candidate, Found, Obstacle, Search, ToolError},
+        constraints::{Constraints, Limit},
+        tool::Sort,
+    },
+};
+
+const CANDIDATES: usize = 12;
+
+impl Tools {
+    pub(super) async fn item_search(&self, search: &Search) -> Result<Found, ToolError> {
+        let query = Query {
+            text: &search.query,
+            constraints: &search.constraints,
+            sort: search.sort,
+            limit: CANDIDATES,
+            ..Query::fitting()
+        };
+        let results = self.catalog.search(&query).await?;
+        let candidate = |Match { product, variant, relevance }| {
+            let mut card = self.card(product);
+            card.show_variant(variant);
+            Candidate { card, relevance }
+        };
+        let obstacle = if results.matches.is_empty() { self.obstacle(search).await? } else { None };
+        Ok(Found {
+            candidates: results.matches.into_iter().map(candidate).collect(),
+            obstacle,
+            impaired: results.impaired,
+        })
+    }
+
+    async fn obstacle(&self, search: &Search) -> Result<Option<Obstacle>, ToolError> {
+        let all = search.constraints.limits();
+        let alone = all.iter().map(|limit| (vec![*limit], search.constraints.without(*limit)));
+        for (limits, constraints) in alone.chain((all.len() > 1).then(|| (all.clone(), Constraints::default()))) {
+            let sort = if limits == [Limit::MinPrice] { Sort::PriceDesc } else { Sort::PriceAsc };
+            let query = Query {
+                text: &search.query,
+                constraints: &constraints,
+                sort: Some(sort),
+                limit: 1,
+                ..Query::fitting()
+            };
+            if let Some(nearest) = self.catalog.search(&query).await?.matches.first() {
+                return Ok(Some(Obstacle { limits, nearest: nearest.product.variants[nearest.variant].price }));
+            }
+        }
+        Ok(None)
+    }
+}

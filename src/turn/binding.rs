@@ -1,0 +1,329 @@
+//! Decides which constraints bind a turn: those that the shopper's own words support.
+//! Once bound, they hold for every search and card, whatever arguments the model sends.
+
+use super::{
+    Turn,
+    guards::Guard,
+    picker::head,
+    rules::{self, Amount, Wish},
+};
+use crate::domain::{
+    amounts,
+    artifact::Search,
+    constraints::{Constraints, Limit},
+    event::name_of,
+    money::{Currency, Money},
+    pricing::country_code,
+    product::Card,
+    text::{self, Language},
+    tool::{Plan, SearchArgs},
+};
+
+/// "Around X" stretches to this many percent of X.
+const AROUND_CAP: i64 = 120;
+const MAX_PHRASES: usize = 12;
+
+impl Turn {
+    pub(super) fn binding(&self) -> Constraints {
+        let mut limits = self.thread.constraints.clone();
+        limits.narrow(&self.plan.preferred, &self.start.rates);
+        if self.is_on(Guard::Binding) { limits } else { Constraints::default() }
+    }
+
+    pub(super) fn keeps_limits(&self, card: &Card) -> bool {
+        let (limits, rates) = (self.binding(), &self.start.rates);
+        limits.price_fits(card.product.price, rates) && limits.admit(&card.product, &[], rates).is_some()
+    }
+
+    pub(super) fn shopper_currency(&self) -> Option<Currency> {
+        let limits = &self.thread.constraints;
+        self.thread.currency.or(limits.max_price.or(limits.min_price).map(|price| price.currency))
+    }
+
+    /// The currency of an amount whose sign allows `possible`, or any if it has none.
+    fn currency_among(&self, possible: &[Currency]) -> Currency {
+        let sold_in = &self.start.outline.currencies;
+        let native =
+            self.language.pick(Some(Currency::USD), "CNY".parse().ok()).filter(|currency| sold_in.contains(currency));
+        let shown = self.start.shown.first().map(|card| card.product.price.currency);
+        let mut likely = self.shopper_currency().into_iter().chain(shown).chain(native).chain(sold_in.iter().copied());
+        likely
+            .find(|currency| possible.is_empty() || possible.contains(currency))
+            .or(possible.first().copied())
+            .unwrap_or(Currency::USD)
+    }
+
+    fn money(&self, amount: &Amount) -> Option<Money> {
+        Money::from_number(amount.value, self.currency_among(&amount.currencies)).filter(|money| money.is_price())
+    }
+
+    /// The limits in a search's arguments, as the model wrote them.
+    fn limits_in(&self, args: &SearchArgs) -> Result<Constraints, String> {
+        let currencies = args.currency.as_deref().map(amounts::currencies_for).unwrap_or_default();
+        if args.currency.as_ref().is_some_and(|written| !written.is_empty() && currencies.is_empty()) {
+            return Err("`currency` must be an ISO code such as USD.".into());
+        }
+        let price = |value: Option<f64>| self.money(&Amount { value: value?, currencies: currencies.clone() });
+        let phrases = |list: &[String]| {
+            list.iter()
+                .take(MAX_PHRASES)
+                .map(|phrase| text::tidy(text::clip(phrase, 60)))
+                .filter(|phrase| !text::terms(phrase).is_empty())
+                .collect()
+        };
+        let known = &self.start.outline.shops;
+        let shop = |name: &String| {
+            let found = known.iter().find(|shop| shop.eq_ignore_ascii_case(name.trim())).cloned();
+            found.ok_or_else(|| {
+                format!(
+                    "There is no such shop. Leave `shops` out, or use: {}.",
+                    known[..known.len().min(12)].join(", ")
+                )
+            })
+        };
+        Ok(Constraints {
+            min_price: price(args.min_price),
+            max_price: price(args.max_price),
+            min_rating: args.min_rating.filter(|rating| *rating > 0.0 && *rating <= 5.0),
+            shops: args.shops.iter().map(shop).collect::<Result<_, _>>()?,
+            brand_exclude: phrases(&args.brand_exclude),
+            exclude: phrases(&args.exclude),
+            must_have: phrases(&args.must_have),
+            ..Constraints::default()
+        })
+    }
+
+    pub(super) fn bound_search(&self, args: &SearchArgs) -> Result<Search, String> {
+        let mut constraints = self.binding();
+        constraints.narrow(&self.limits_in(args)?, &self.start.rates);
+        Ok(Search { query: text::tidy(text::clip(&args.query, 300)), constraints, sort: args.sort })
+    }
+
+    /// Settles the turn's constraints, and strips the plan's searches of any that nobody asked for.
+    pub(super) fn bind(&mut self, plan: &mut Plan, by_rules: bool) {
+        let wish = self.plan.wish.clone();
+        let heads: Vec<Option<String>> = plan.searches.iter().map(|search| head(&search.query)).collect();
+        let earlier: Vec<String> = self.thread.subject.iter().flat_map(|query| text::terms(query)).collect();
+        // A model cannot shed the shopper's limits by calling the same subject new.
+        let same_subject = heads.iter().flatten().any(|head| earlier.contains(head)) && !wish.starts_over;
+        if plan.new_subject && !same_subject {
+            self.thread.constraints = Constraints::default();
+        }
+        for limit in Limit::ALL {
+            let lifted = plan.lift.iter().any(|name| {
+                *name == name_of(&limit) || (limit == Limit::MaxPrice && text::listed("budget price", name))
+            });
+            if lifted && self.may_lift(limit, &wish) {
+                self.thread.constraints = self.thread.constraints.without(limit);
+            }
+        }
+        self.thread.ship_to = self
+            .start
+            .ship_to
+            .clone()
+            .or(plan.ship_to.as_deref().and_then(country_code))
+            .or(wish.ship_to.clone())
+            .or(self.thread.ship_to.take());
+
+        let slots = plan.searches.iter().enumerate().filter(|(at, _)| !heads[..*at].contains(&heads[*at]));
+        let slots: Vec<String> = slots.map(|(_, search)| search.query.clone()).collect();
+        if slots.len() > 1
+            && (wish.joins_things || (slots.len() > 2 && !by_rules && !wish.offers_choice))
+            && wish.action == rules::Action::Find
+        {
+            self.plan.bundle = slots;
+        }
+        let supported: Vec<Constraints> = plan.searches.iter().map(|search| self.supported(search)).collect();
+        let mut stated = self.stated(&wish, by_rules);
+        if let Some(first) = supported.first() {
+            let shared = |pick: fn(&Constraints) -> &Vec<String>| {
+                pick(first).iter().filter(|p| supported.iter().all(|s| pick(s).contains(p))).cloned().collect()
+            };
+            let (brand_exclude, exclude, shops) =
+                (shared(|s| &s.brand_exclude), shared(|s| &s.exclude), shared(|s| &s.shops));
+            let common = Constraints {
+                brand_exclude,
+                exclude,
+                shops,
+                must_have: shared(|s| &s.must_have),
+                ..Default::default()
+            };
+            stated.narrow(&common, &self.start.rates);
+            stated.min_rating = stated.min_rating.or(first.min_rating);
+            if supported.iter().all(|other| (other.min_price, other.max_price) == (first.min_price, first.max_price)) {
+                (stated.min_price, stated.max_price) =
+                    (stated.min_price.or(first.min_price), stated.max_price.or(first.max_price));
+            } else if wish.amounts > 1 && !wish.is_total {
+                // Each part has a budget of its own.
+                (stated.min_price, stated.max_price, stated.around) = (None, None, None);
+            }
+        }
+        if !self.plan.bundle.is_empty() && !wish.is_each {
+            self.plan.total = stated.max_price.or(self.thread.constraints.max_price);
+        }
+        let bound_price = stated.max_price.is_some() || stated.min_price.is_some();
+        self.adopt_limits(stated, &wish);
+        for (search, limits) in plan.searches.iter_mut().zip(supported) {
+            let prices = [limits.min_price, limits.max_price].map(|price| price.filter(|_| !bound_price));
+            (search.min_price, search.max_price) = (prices[0].map(Money::approx), prices[1].map(Money::approx));
+            search.currency = prices[0].or(prices[1]).map(|price| price.currency.to_string());
+            (search.min_rating, search.shops) = (limits.min_rating, limits.shops);
+            (search.brand_exclude, search.exclude, search.must_have) =
+                (limits.brand_exclude, limits.exclude, limits.must_have);
+        }
+        if !plan.searches.is_empty() {
+            self.thread.subject =
+                plan.searches.iter().map(|search| text::clip(&search.query, 200).to_owned()).collect();
+        }
+    }
+
+    /// An answer to a question binds like any other words of the shopper's.
+    pub(super) fn bind_answer(&mut self, answer: &str) {
+        let wish = rules::read(answer);
+        self.adopt_limits(self.stated(&wish, true), &wish);
+        let picks = std::mem::take(&mut self.findings.picks);
+        self.findings.picks =
+            picks.into_iter().filter(|pick| self.card(pick).is_some_and(|card| self.keeps_limits(card))).collect();
+    }
+
+    /// New prices replace old ones; other limits add up.
+    fn adopt_limits(&mut self, stated: Constraints, wish: &Wish) {
+        let (limits, rates) = (&mut self.thread.constraints, &self.start.rates);
+        if let Some(most) = stated.max_price {
+            *limits = limits.without(Limit::MaxPrice);
+            limits.min_price.take_if(|least| rates.rank(*least) >= rates.rank(most));
+        }
+        if let Some(least) = stated.min_price {
+            limits.min_price = None;
+            if limits.max_price.is_some_and(|most| rates.rank(most) <= rates.rank(least)) {
+                *limits = limits.without(Limit::MaxPrice);
+            }
+        }
+        if !stated.must_have.is_empty() {
+            limits.must_have.clear();
+        }
+        if !stated.shops.is_empty() {
+            limits.shops.clear();
+        }
+        // Asking for the very thing lifts its exclusion.
+        let asked_for = text::Mentions::of(&wish.things.join(", "));
+        limits.exclude.retain(|phrase| !asked_for.has(phrase));
+        limits.brand_exclude.retain(|phrase| !asked_for.has(phrase));
+        limits.narrow(&stated, rates);
+        for list in [&mut limits.exclude, &mut limits.brand_exclude] {
+            list.drain(..list.len().saturating_sub(MAX_PHRASES * 2));
+        }
+    }
+
+    /// Lifting a limit, like setting one, takes a sign from the shopper.
+    fn may_lift(&self, limit: Limit, wish: &Wish) -> bool {
+        let (limits, said) = (&self.thread.constraints, text::Mentions::of(&self.start.text));
+        match limit {
+            _ if wish.relents || wish.starts_over => true,
+            Limit::MaxPrice | Limit::MinPrice => wish.about_price,
+            Limit::Exclude | Limit::BrandExclude => {
+                limits.exclude.iter().chain(&limits.brand_exclude).any(|phrase| said.has(phrase))
+            }
+            _ => true,
+        }
+    }
+
+    /// The limits that the rules read in the shopper's words.
+    fn stated(&self, wish: &Wish, trust_bare_amount: bool) -> Constraints {
+        let money = |amount: &Option<Amount>| self.money(amount.as_ref()?);
+        let each = |price: Money| {
+            if wish.is_total { price.with(price.amount_minor / i64::from(wish.quantity.max(1))) } else { price }
+        };
+        let around = money(&wish.around).map(each);
+        let most = money(&wish.max).or(money(&wish.bare).filter(|_| trust_bare_amount)).map(each);
+        let mut limits = Constraints {
+            max_price: most.or(around.map(|aim| aim.with(aim.amount_minor * AROUND_CAP / 100))),
+            min_price: money(&wish.min).map(each),
+            around,
+            min_rating: wish.min_rating,
+            exclude: wish.exclude.clone(),
+            in_stock: wish.in_stock,
+            ..Constraints::default()
+        };
+        let pointed = wish
+            .positions
+            .first()
+            .map(|at| if *at < 0 { self.start.shown.last() } else { self.start.shown.get(*at as usize) });
+        let by_price = |a: &&Card, b: &&Card| {
+            self.start.rates.rank(a.product.price).total_cmp(&self.start.rates.rank(b.product.price))
+        };
+        if wish.cheaper && limits.max_price.is_none() && (pointed.is_some() || trust_bare_amount) {
+            let price =
+                pointed.unwrap_or_else(|| self.start.shown.iter().min_by(by_price)).map(|card| card.product.price);
+            limits.max_price = price.map(|price| price.with(price.amount_minor - 1));
+        }
+        limits
+    }
+
+    /// The part of a planned search's limits that the shopper's words, preferences or a shown price support.
+    fn supported(&mut self, args: &SearchArgs) -> Constraints {
+        let known_shops = args
+            .shops
+            .iter()
+            .filter(|name| self.start.outline.shops.iter().any(|shop| shop.eq_ignore_ascii_case(name)))
+            .cloned();
+        let currency = args.currency.clone().filter(|written| !amounts::currencies_for(written).is_empty());
+        let asked =
+            self.limits_in(&SearchArgs { shops: known_shops.collect(), currency, ..args.clone() }).unwrap_or_default();
+        let preferences =
+            self.start.preferences.iter().map(|preference| format!("{}\n{}", preference.text, preference.evidence));
+        let said: Vec<String> = [self.start.text.clone()].into_iter().chain(preferences).collect();
+        let said = said.join("\n");
+        let (numbers, words, wish) = (amounts::numbers(&said), text::Mentions::of(&said).present, &self.plan.wish);
+
+        let price = |price: Option<Money>| {
+            let price = price?;
+            let near = |value: f64| (value - price.approx()).abs() <= 0.011_f64.max(value * 0.002);
+            let named = numbers.iter().filter(|number| number.is_money() || number.free_standing).find(|number| {
+                near(number.value) || (wish.quantity > 1 && near(number.value / f64::from(wish.quantity)))
+            });
+            match named {
+                // The shopper's sign settles the currency, not the model.
+                Some(number) if number.is_money() => {
+                    self.money(&Amount { value: price.approx(), currencies: number.currencies.clone() })
+                }
+                Some(_) => Some(price),
+                None => {
+                    let derives = |card: &&Card| {
+                        (0.5..=1.02).contains(&(price.approx() / card.product.price.approx())) && wish.about_price
+                    };
+                    let nearest = |card: &&Card| ((card.product.price.approx() - price.approx()).abs() * 100.0) as i64;
+                    let source = self.start.shown.iter().filter(derives).min_by_key(nearest)?.product.price;
+                    let derived = Money::from_number(price.approx(), source.currency)?;
+                    Some(if derived == source && wish.cheaper { source.with(source.amount_minor - 1) } else { derived })
+                }
+            }
+        };
+        // A request in one language on a catalog in another can only be checked by its form.
+        let translated = |phrase: &str| Language::of(phrase) != self.language;
+        let spoken = |phrase: &String| text::terms(phrase).iter().all(|term| words.contains(term) || term == "size");
+        let keep = |list: &[String], if_translated: bool| {
+            list.iter().filter(|p| spoken(p) || (if_translated && translated(p))).cloned().collect()
+        };
+        let denies = !wish.exclude.is_empty();
+        let supported = Constraints {
+            min_price: price(asked.min_price),
+            max_price: price(asked.max_price),
+            min_rating: asked
+                .min_rating
+                .filter(|least| numbers.iter().any(|number| number.value == *least) || wish.about_rating),
+            shops: keep(&asked.shops, false),
+            brand_exclude: keep(&asked.brand_exclude, denies),
+            exclude: keep(&asked.exclude, denies),
+            must_have: keep(&asked.must_have, false),
+            ..Constraints::default()
+        };
+        for dropped in asked.limits().into_iter().filter(|limit| !supported.limits().contains(limit)) {
+            self.note_guard(
+                Guard::Binding,
+                format!("drop: the shopper's words do not support the plan's {}", name_of(&dropped)),
+            );
+        }
+        supported
+    }
+}

@@ -1,0 +1,211 @@
+//! The amounts, links and names that are true in a thread, and which products a stretch of text names.
+//! Titles and descriptions supply names only, never amounts or links.
+
+use std::sync::{Arc, OnceLock};
+
+use serde::{Deserialize, Serialize};
+
+use super::claims::{LINK, plain_words};
+use crate::domain::{
+    amounts::{self, Number},
+    money::{Currency, Money, Rates},
+    order::{Order, OrderStatus},
+    pricing::Landed,
+    product::Card,
+    text,
+};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Facts {
+    pub(super) products: Vec<ProductFacts>,
+    /// Sums of the chosen products.
+    pub(super) totals: Vec<Money>,
+    /// Price bands, order totals and where prices begin.
+    pub general: Vec<Money>,
+    /// The shopper's limits.
+    pub bounds: Vec<Money>,
+    pub allow_any_bound: bool,
+    pub(super) from_shopper: Vec<Stated>,
+    pub(super) quoted: Vec<Stated>,
+    pub links: Vec<String>,
+    pub(super) order_states: Vec<OrderStatus>,
+    /// Text whose names are real.
+    pub vocabulary: Vec<String>,
+    #[serde(skip)]
+    pub secrets: Arc<[String]>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct ProductFacts {
+    pub reference: String,
+    pub name: String,
+    pub chosen: bool,
+    /// What it costs, first as its card shows.
+    pub prices: Vec<Money>,
+    /// Its shipping, duty and tax, and what a sale saves.
+    pub extras: Vec<Money>,
+    title: String,
+    #[serde(skip)]
+    terms: OnceLock<Vec<String>>,
+}
+
+/// An amount from prose, whose currency may be open.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Stated {
+    value: f64,
+    currencies: Vec<Currency>,
+}
+
+impl Stated {
+    pub fn matches(&self, claim: &Number) -> bool {
+        let open = self.currencies.is_empty() || claim.currencies.is_empty();
+        (open || self.currencies.iter().any(|currency| claim.currencies.contains(currency)))
+            && is_rounding(claim.value, self.value)
+    }
+}
+
+/// Whether a claim is this amount, in its currency, exactly or rounded within 2%.
+pub(super) fn states(claim: &Number, fact: &Money) -> bool {
+    (claim.currencies.is_empty() || claim.currencies.contains(&fact.currency))
+        && is_rounding(claim.value, fact.approx())
+}
+
+fn is_rounding(claim: f64, fact: f64) -> bool {
+    let error = (claim - fact).abs();
+    let is_round = |step: f64| error < step && ((claim / step).round() * step - claim).abs() < 1e-6;
+    error < 1e-6
+        || error <= 0.02 * fact + 1e-9
+            && (-1..12)
+                .map(|power| 10_f64.powi(power))
+                .any(|step| is_round(step) || is_round(step * 5.0) && step >= 1.0)
+}
+
+impl Facts {
+    /// `chosen` are the products that the text presents; `quantity` is how many the shopper wants.
+    pub fn new(known: &[Card], chosen: &[Card], quantity: u32, rates: &Rates) -> Self {
+        let mut facts = Self::default();
+        for card in known {
+            facts.know(card, chosen.iter().any(|other| other.reference == card.reference), quantity);
+        }
+        let prices: Vec<Money> = chosen.iter().map(|card| card.product.price).collect();
+        let currencies = prices
+            .iter()
+            .copied()
+            .chain(chosen.iter().filter_map(|card| card.approx_price))
+            .map(|price| price.currency);
+        for currency in currencies.collect::<std::collections::BTreeSet<_>>() {
+            facts.totals.extend(rates.sum(prices.iter().copied(), currency));
+            let landed: Option<Vec<Money>> = chosen.iter().map(|card| card.landed.as_ref()?.total).collect();
+            facts.totals.extend(landed.and_then(|landed| rates.sum(landed, currency)));
+        }
+        facts
+    }
+
+    fn know(&mut self, card: &Card, chosen: bool, quantity: u32) {
+        let product = &card.product;
+        let mut prices = vec![product.price];
+        prices.extend(
+            card.approx_price
+                .into_iter()
+                .chain(product.list_price)
+                .chain((quantity > 1).then(|| product.price.times(quantity))),
+        );
+        prices.extend(
+            product.variants.iter().map(|variant| variant.price).chain(card.offers.iter().map(|offer| offer.price)),
+        );
+        let landed: Vec<&Landed> =
+            card.landed.iter().chain(card.offers.iter().flat_map(|offer| &offer.landed)).collect();
+        prices.extend(landed.iter().filter_map(|landed| landed.total));
+        prices.dedup();
+        let extras = landed.iter().flat_map(|landed| &landed.lines).filter_map(|line| line.amount).collect();
+        self.links.extend(product.url.iter().chain(card.offers.iter().flat_map(|offer| &offer.url)).cloned());
+        let shops =
+            card.offers.iter().map(|offer| &offer.shop).chain([&product.shop, &product.title]).chain(&product.brand);
+        self.vocabulary.extend(shops.cloned().chain(product.details().map(Into::into)));
+        self.vocabulary.extend(product.variants.iter().map(|variant| variant.label()));
+        let (reference, name) = (card.reference.clone(), plain_words(product.short_title()).into());
+        self.products.push(ProductFacts {
+            reference,
+            name,
+            chosen,
+            prices,
+            extras,
+            title: product.title.clone(),
+            terms: OnceLock::new(),
+        });
+    }
+
+    pub fn hear_shopper(&mut self, said: &str) {
+        let amounts = amounts::numbers(said).into_iter().filter(|number| number.is_money() || number.free_standing);
+        self.from_shopper.extend(amounts.map(|number| Stated { value: number.value, currencies: number.currencies }));
+        self.vocabulary.push(said.into());
+    }
+
+    /// Text from a skill or a web source. Only the shop's own text may also supply links.
+    pub fn quote(&mut self, text: &str, with_links: bool) {
+        let amounts = amounts::numbers(text).into_iter().filter(Number::is_money);
+        self.quoted.extend(amounts.map(|number| Stated { value: number.value, currencies: number.currencies }));
+        self.links.extend(LINK.find_iter(text).filter(|_| with_links).map(|link| link.as_str().to_owned()));
+        self.vocabulary.push(text.into());
+    }
+
+    pub fn know_order(&mut self, order: &Order) {
+        let quote = &order.quote;
+        self.order_states.push(order.status);
+        self.general.extend(quote.lines.iter().flat_map(|line| [line.unit_price, line.total]).chain([quote.total]));
+        self.general.extend(quote.charges.iter().filter_map(|charge| charge.amount));
+        self.links.extend(order.checkout_url.clone());
+        self.vocabulary.extend(quote.lines.iter().map(|line| line.title.clone()));
+    }
+
+    pub fn refs_named_in(&self, text: &str) -> Vec<String> {
+        let lines = text.split(['\n', '。']).flat_map(|line| line.split(". "));
+        lines.flat_map(|line| self.named_in(line)).map(|product| product.reference.clone()).collect()
+    }
+
+    /// The products whose titles this text quotes: two words running, a first word, or a capitalised one.
+    pub(super) fn named_in(&self, said: &str) -> Vec<&ProductFacts> {
+        if self.products.is_empty() {
+            return Vec::new();
+        }
+        let terms = text::terms(said);
+        let capitalised: Vec<String> =
+            said.split(' ').skip(1).filter(|word| word.starts_with(char::is_uppercase)).flat_map(text::terms).collect();
+        let mut runs: Vec<(&ProductFacts, std::ops::Range<usize>)> = Vec::new();
+        for product in &self.products {
+            let title = product.terms.get_or_init(|| text::terms(&product.title));
+            for (start, term) in terms.iter().enumerate() {
+                for at in (0..title.len()).filter(|at| title[*at] == *term) {
+                    let length = terms[start..].iter().zip(&title[at..]).take_while(|(a, b)| a == b).count();
+                    let is_name = term.len() >= 3 && !text::is_number(term) && (at == 0 || capitalised.contains(term));
+                    if length >= 2 || is_name {
+                        runs.push((product, start..start + length));
+                    }
+                }
+            }
+        }
+        let outdone = |run: &std::ops::Range<usize>| {
+            runs.iter().any(|(_, other)| other.len() > run.len() && other.start <= run.start && run.end <= other.end)
+        };
+        let mut named: Vec<&ProductFacts> =
+            runs.iter().filter(|(_, run)| !outdone(run)).map(|(product, _)| *product).collect();
+        named.dedup_by_key(|product| &product.reference);
+        named
+    }
+
+    pub(super) fn knows_word(&self, word: &str) -> bool {
+        let word = word.to_lowercase();
+        self.vocabulary.iter().any(|text| text.to_lowercase().contains(&word))
+    }
+
+    pub(super) fn knows_link(&self, link: &str) -> bool {
+        fn bare(link: &str) -> &str {
+            link.trim_start_matches("https://")
+                .trim_start_matches("http://")
+                .trim_start_matches("www.")
+                .trim_end_matches('/')
+        }
+        let host = |known: &str| bare(known).split('/').next() == Some(bare(link)) && !link.contains("://");
+        self.links.iter().any(|known| bare(known) == bare(link) || host(known))
+    }
+}

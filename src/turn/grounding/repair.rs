@@ -1,0 +1,236 @@
+//! Takes the false parts out of a sentence and leaves it readable.
+//! It removes the least that it can: a phrase, else a clause, else the sentence.
+
+use std::{ops::Range, sync::LazyLock};
+
+use regex::{Captures, Regex};
+
+use super::{
+    Grounder,
+    claims::{self, Context, LINK, patterns},
+    facts::{Facts, ProductFacts},
+};
+
+patterns! {
+    TAG = r"(?i)</?external_content>|[\u{200b}-\u{200f}\u{2060}\u{feff}\u{0}-\u{8}]|&#x?[0-9a-f]+;|&(?:dollar|euro|pound|yen|colon|period);";
+    MARKDOWN_LINK = r"(!?)\[([^\]]*)\]\(((?:[^()]|\([^()]*\))*)\)";
+    REF = r" ?[(（\[]p[0-9]{1,5}[)）\]]|(?-u:\b)p[0-9]{1,5}(?-u:\b)";
+    JOINT = r"(?:[,;] (?:and |but |while |or |so |plus )?| (?:and|but|while|whereas|plus) | [—–-] |—|[，；])";
+    MARKER = r"^(?:[-*+>] |#{1,6} |[0-9]{1,2}[.)] )*";
+    /// The words that lead into an amount or a link and make no sense without it.
+    LEAD_IN = r"(?i)(?: ?[(（]|:| (?:priced )?(?:at|for|from|on|via))(?: ?(?:only|just|about|around|roughly|under|a mere))* ?\**$";
+    LEAD_OUT = r"^\**(?: each| apiece)?[)）]?";
+    REFERS_BACK = r"(?i)^(?:it|its|it['’]s|this|that)(?-u:\b)|^(?:它|这款|该款|售价|价格|只要|仅)";
+}
+
+struct Clause {
+    /// From the end of the clause before.
+    joint: Range<usize>,
+    text: Range<usize>,
+}
+
+impl Grounder {
+    pub(super) fn check(&mut self, facts: &Facts, sentence: &str) -> String {
+        let sentence = TAG.replace_all(sentence, "");
+        if claims::leaks(&sentence, facts) {
+            self.removed.push("a sentence with a prompt or a secret".into());
+            return String::new();
+        }
+        if claims::is_false_order_claim(&sentence, facts) {
+            self.removed.push(sentence.into());
+            self.removed_order_claim = true;
+            return String::new();
+        }
+        let sentence = MARKDOWN_LINK.replace_all(&sentence, |link: &Captures| {
+            match link[1].is_empty() && facts.knows_link(&link[3]) {
+                true => link[0].to_owned(),
+                false => {
+                    self.removed.push(link[3].into());
+                    link[2].to_owned()
+                }
+            }
+        });
+        let sentence = name_refs(&sentence, facts);
+        let faults = self.faults(facts, &sentence);
+        if faults.is_empty() {
+            return sentence;
+        }
+        self.removed.extend(faults.iter().map(|fault| format!("{} in: {sentence}", &sentence[fault.span.clone()])));
+        let repaired = cut_out(&sentence, &faults);
+        // Cutting can bring words together into a new claim.
+        if self.faults(facts, &repaired).is_empty() { repaired } else { String::new() }
+    }
+
+    fn faults(&self, facts: &Facts, sentence: &str) -> Vec<Fault> {
+        let links: Vec<Range<usize>> = LINK.find_iter(sentence).map(|link| link.range()).collect();
+        let mut amounts = claims::amounts_in(sentence);
+        amounts.retain(|amount| !links.iter().any(|link| link.contains(&amount.span.start)));
+        let mut faults = Vec::new();
+        if !amounts.is_empty() || !links.is_empty() {
+            let own = facts.products.iter().filter(|product| Some(&product.reference) == self.about.as_ref());
+            let mut named: Vec<&ProductFacts> = facts.named_in(sentence);
+            if named.is_empty() && REFERS_BACK.is_match(sentence) {
+                named = facts.named_in(&self.previous);
+            }
+            let clauses = clauses(sentence);
+            let context_at = |at: usize| {
+                let clause = clauses
+                    .iter()
+                    .rfind(|clause| clause.joint.start <= at)
+                    .map_or(sentence, |clause| &sentence[clause.text.clone()]);
+                let mut scope = facts.named_in(clause);
+                let names_product = !scope.is_empty() || self.about.is_some();
+                if self.about.is_some()
+                    && (scope.is_empty() || scope.iter().any(|product| Some(&product.reference) == self.about.as_ref()))
+                {
+                    scope = own.clone().collect();
+                } else if scope.is_empty() {
+                    scope = named.clone();
+                }
+                (Context { sentence, clause, scope, named: &named }, names_product)
+            };
+            for amount in amounts {
+                let (context, names_product) = context_at(amount.span.start);
+                if !claims::is_true(&amount, &context, facts) {
+                    faults.push(Fault { span: amount.span, clause_is_useful: names_product });
+                }
+            }
+            for link in links.into_iter().filter(|link| !facts.knows_link(&sentence[link.clone()])) {
+                faults.push(Fault { clause_is_useful: context_at(link.start).1, span: link });
+            }
+        }
+        let unknown_refs =
+            REF.find_iter(sentence).filter(|found| !facts.knows_word(found.as_str())).map(|found| found.range());
+        let invented = claims::invented_names(sentence, facts, !faults.is_empty());
+        faults.extend(unknown_refs.chain(invented).map(|span| Fault { span, clause_is_useful: false }));
+        faults.sort_by_key(|fault| fault.span.start);
+        faults
+    }
+}
+
+struct Fault {
+    span: Range<usize>,
+    /// Its clause says something about a real product, which is worth keeping.
+    clause_is_useful: bool,
+}
+
+/// Shoppers never see refs: one in brackets goes, and any other becomes the product's name.
+fn name_refs(sentence: &str, facts: &Facts) -> String {
+    let name = |found: &Captures| {
+        let (span, written) = (found.get_match().range(), &found[0]);
+        let product = facts
+            .products
+            .iter()
+            .find(|product| product.reference == written.trim_matches(|c: char| !c.is_ascii_alphanumeric()));
+        let in_link =
+            sentence[..span.start].ends_with(['/', '-', '=', '.', '_']) || sentence[span.end..].starts_with('/');
+        match product.filter(|_| !in_link) {
+            Some(product) if written.starts_with('p') => product.name.clone(),
+            Some(_) => String::new(),
+            None => written.to_owned(),
+        }
+    };
+    REF.replace_all(sentence, name).into_owned()
+}
+
+fn clauses(sentence: &str) -> Vec<Clause> {
+    let start = MARKER.find(sentence).map_or(0, |marker| marker.end());
+    let end = sentence.trim_end_matches(['.', '!', '?', '。', '！', '？']).len().max(start);
+    let mut clauses = vec![Clause { joint: 0..start, text: start..end }];
+    for joint in JOINT.find_iter(&sentence[start..end]).map(|joint| joint.start() + start..joint.end() + start) {
+        // "between $20 and $30" is one clause.
+        let (before, after) = (&sentence[..joint.start], &sentence[joint.end..]);
+        let in_range = !sentence[joint.clone()].contains([',', '，', ';', '；'])
+            && before.ends_with(|c: char| c.is_ascii_digit())
+            && after.starts_with(|c: char| c.is_ascii_digit() || "$€£₹¥".contains(c));
+        if let Some(last) = clauses.last_mut().filter(|_| !in_range) {
+            last.text.end = joint.start;
+            clauses.push(Clause { text: joint.end..end, joint });
+        }
+    }
+    clauses
+}
+
+fn cut_out(sentence: &str, faults: &[Fault]) -> String {
+    if sentence.starts_with('|') {
+        let mut at = 0;
+        let cell = |cell: &'_ str| {
+            let span = at..at + cell.len();
+            at = span.end + 1;
+            if faults.iter().any(|fault| span.contains(&fault.span.start)) { " – ".into() } else { cell.to_owned() }
+        };
+        return sentence.split('|').map(cell).collect::<Vec<_>>().join("|");
+    }
+    let clauses = clauses(sentence);
+    let mut kept = String::new();
+    let mut lost_subject = false;
+    for clause in &clauses {
+        let inside: Vec<&Fault> = faults
+            .iter()
+            .filter(|fault| fault.span.start < clause.text.end && clause.text.start < fault.span.end)
+            .collect();
+        match without_phrases(sentence, &clause.text, &inside) {
+            // What follows an invented product describes it, unless it starts afresh.
+            Some(text) if lost_subject && kept.is_empty() && !stands_alone(&text) => {}
+            Some(text) if kept.is_empty() => {
+                let mut letters = text.chars();
+                let first = letters
+                    .next()
+                    .into_iter()
+                    .flat_map(|c| if clause.joint.start > 0 { c.to_uppercase().collect() } else { vec![c] });
+                kept = first.chain(letters).collect();
+            }
+            Some(text) => kept += &format!("{}{text}", &sentence[clause.joint.clone()]),
+            None => {
+                lost_subject |= inside.iter().any(|fault| {
+                    sentence[fault.span.clone()].starts_with(char::is_uppercase) && !fault.clause_is_useful
+                })
+            }
+        }
+    }
+    let is_fragment = kept.split(' ').count() < 2 && kept.chars().count() < 4
+        || kept.is_ascii() && !kept.contains(' ') && self::is_opener(&kept);
+    match (clauses.first(), clauses.last()) {
+        (Some(first), Some(last)) if !is_fragment => {
+            format!("{}{kept}{}", &sentence[first.joint.clone()], &sentence[last.text.end..])
+        }
+        _ => String::new(),
+    }
+}
+
+fn is_opener(word: &str) -> bool {
+    crate::domain::text::listed(
+        "also however alternatively otherwise finally plus overall today now",
+        &word.to_lowercase(),
+    )
+}
+
+fn stands_alone(clause: &str) -> bool {
+    ["the ", "i ", "you ", "we ", "there "].iter().any(|start| clause.to_lowercase().starts_with(start))
+}
+
+/// The clause without its faults, if each is a phrase that can go alone.
+fn without_phrases(sentence: &str, clause: &Range<usize>, faults: &[&Fault]) -> Option<String> {
+    let (mut text, mut from) = (String::new(), clause.start);
+    for fault in faults {
+        let lead_in = LEAD_IN.find(sentence.get(from..fault.span.start)?)?;
+        let after = sentence.get(fault.span.end..clause.end)?;
+        let bracketed = lead_in.as_str().contains(['(', '（']);
+        let lead_out = LEAD_OUT.find(after)?.as_str();
+        if !(fault.clause_is_useful || bracketed)
+            || bracketed != lead_out.ends_with([')', '）'])
+            || after.starts_with(['-', '–'])
+        {
+            return None;
+        }
+        text += &sentence[from..from + lead_in.start()];
+        from = fault.span.end + lead_out.len();
+    }
+    text += &sentence[from..clause.end];
+    let dangles = !faults.is_empty()
+        && text
+            .rsplit(' ')
+            .next()
+            .is_some_and(|last| crate::domain::text::listed("is are comes sells goes starts retails yours", last));
+    (!dangles).then_some(text)
+}
