@@ -88,5 +88,5 @@ async def run(options: Options) -> AsyncIterator[Row]:
 
         async with (await stocked(options, KEYWORDS_ONLY, products)).serve(model_url) as server:
             rounds = await long_threads(server, cycle(queries), options.thread_turns)
-    work = f"Turn {len(rounds)} of a thread, against turn {EARLY_TURN}"
+    work = f"Turn {len(rounds)} of a thread, against turn {min(EARLY_TURN, len(rounds))}"
     yield within_twice(work, up_to(len(rounds), rounds), up_to(EARLY_TURN, rounds))

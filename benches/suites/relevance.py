@@ -29,7 +29,9 @@ async def run(options: Options) -> AsyncIterator[Row]:
     judged: dict[str, dict[str, float]] = defaultdict(dict)
     for row in read_table(source / "judgments.tsv", options.quality_rows):
         judged[row["query"]][row["id"]] = float(row["grade"]) - 1
-    products = [(row["id"], row["title"], 10) for row in read_table(source / "products.csv", options.quality_rows)]
+    products = [(row["id"], row["title"], 10) for row in read_table(source / "products.csv")]
+    if options.quality_rows:
+        products = [product for product in products if any(product[0] in gains for gains in judged.values())]
     catalog = write_table(options.work / "homedepot.csv", ["id", "title", "price"], products)
     queries = options.work / "homedepot-queries.txt"
     queries.write_text("\n".join(judged) + "\n", encoding="utf-8")

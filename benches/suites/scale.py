@@ -27,14 +27,13 @@ LINEAR = 0.8
 
 
 class Queries:
-    """Warm-up and timing use different searches, so that no cache of answers helps."""
+    """Warm-up and timing use different searches, and the two parts share none, so that no cache of answers or vectors helps."""
 
-    def __init__(self, options: Options) -> None:
+    def __init__(self, options: Options, part: int = 0) -> None:
         judged = read_table(options.data / "relevance-homedepot/judgments.tsv")
         queries = list(dict.fromkeys(row["query"] for row in judged))
         random.Random(0).shuffle(queries)
-        count = min(options.samples, len(queries) // 2)
-        self.timed, self.warm_up = queries[:count], queries[count:]
+        self.timed, self.warm_up = queries[part::3][: options.samples], queries[2::3]
 
     async def time(self, ask: Callable[[str], Awaitable[object]], warm_up_rounds: int = 1) -> list[float]:
         for query in islice(cycle(self.warm_up), len(self.timed) * warm_up_rounds):
@@ -142,8 +141,8 @@ async def run(options: Options) -> AsyncIterator[Row]:
     async with cartwright.serve() as server:
         ready = server.seconds_to_ready
         yield Row(f"Start to ready, {len(products):,} products, files in the page cache", duration(ready), "under 2 s", ready < 2)
-        for share, max_price in {} if options.keywords_only else filters.items():
-            times = await time_searches(server, queries, max_price=max_price)
+        for part, (share, max_price) in enumerate([] if options.keywords_only else filters.items()):
+            times = await time_searches(server, Queries(options, part), max_price=max_price)
             yield p95_under(f"Hybrid search with a filter that keeps {share}, query embedding included", times, 0.03)
         ours = await time_searches(server, queries, mode="keyword")
         yield Row(f"Keyword search over HTTP, {len(ours)} searches", spread(ours))

@@ -67,8 +67,8 @@ async def run(options: Options) -> AsyncIterator[Row]:
 
     for at, (how, ours) in enumerate([("alone", alone), (many, together)]):
         served = min([peer[0], peer[1]][at].cpu_per_turn for peer in peers)
-        for other, theirs, least in [("the faster served peer", served, 10), ("the bare loop", bare, 4)]:
-            ratio = theirs / ours.cpu_per_turn
-            yield Row(f"CPU a turn, {how}, against {other}", f"1/{ratio:.1f}", f"at most 1/{least}", ratio >= least)
+        for other, theirs, most in [("the faster served peer", served, 0.1), ("the bare loop", bare, 0.25)]:
+            share = ours.cpu_per_turn / theirs
+            yield Row(f"CPU a turn, {how}, against {other}", f"{share:.3f} of it", f"at most {most}", share <= most)
     ratio = together.per_second / max(peer[1].per_second for peer in peers)
     yield Row(f"Turns a second, {many}, against the faster served peer", f"{ratio:.1f} times", "at least 10 times", ratio >= 10)
