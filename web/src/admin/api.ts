@@ -1,4 +1,4 @@
-import { request, type Method } from "../shared/http";
+import { bearer, request, type Method } from "../shared/http";
 
 const KEY_NAME = "cartwright:admin-key";
 
@@ -10,7 +10,7 @@ export const adminKey = {
 };
 
 export function admin<T>(method: Method, path: string, body?: object, key = adminKey.get()): Promise<T> {
-  return request<T>(method, `/v1/admin${path}`, body, key ?? undefined);
+  return request<T>(method, `/v1/admin${path}`, body, bearer(key ?? ""));
 }
 
 /** "max_iterations" as "Max iterations". */

@@ -30,18 +30,20 @@ export function Fields({ fields }: { fields: Field[] }) {
   if (!fields.length) return null;
   return (
     <dl class="fields">
-      {fields.map(({ name, schema, required, description }) => (
-        <div>
-          <dt>
-            <code>{name}</code> {!required && <span class="muted">optional</span>}
-          </dt>
-          <dd>
-            <code class="type">{typeOf(schema)}</code>
-            {schema.default != null && <span class="muted"> default {JSON.stringify(schema.default)}</span>}
-            <Prose text={description} />
-          </dd>
-        </div>
-      ))}
+      {fields
+        .toSorted((a, b) => Number(!a.required) - Number(!b.required))
+        .map(({ name, schema, required, description }) => (
+          <div>
+            <dt>
+              <code>{name}</code> {!required && <span class="muted">optional</span>}
+            </dt>
+            <dd>
+              <code class="type">{typeOf(schema)}</code>
+              {schema.default != null && <span class="muted"> default {JSON.stringify(schema.default)}</span>}
+              <Prose text={description} />
+            </dd>
+          </div>
+        ))}
     </dl>
   );
 }

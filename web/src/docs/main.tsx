@@ -46,7 +46,7 @@ function named(
 }
 
 function sectionsOf(spec: Spec): Section[] {
-  const routes = [...operationsByTag(spec)].map(([title, operations]) => ({
+  const routes = operationsByTag(spec).map(([title, operations]) => ({
     title,
     entries: operations.map((operation) => ({
       id: operationAnchor(operation),

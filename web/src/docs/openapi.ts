@@ -37,6 +37,7 @@ export interface Operation {
 
 export interface Spec {
   info: { title: string; version: string; description?: string };
+  tags?: { name: string }[];
   security?: Operation["security"];
   paths: Record<string, Record<string, unknown> & Pick<Operation, "parameters">>;
   components?: { schemas?: Record<string, Schema> };
@@ -49,6 +50,9 @@ export interface Field {
   description?: string;
 }
 
+const FIRST_TAGS = "guests tasks ws threads confirmations orders products preferences me site admin".split(
+  " ",
+);
 const METHODS = ["get", "post", "put", "patch", "delete"];
 
 export const refName = (ref: string): string => ref.split("/").at(-1) ?? ref;
@@ -63,8 +67,10 @@ export function lookUp<T>(spec: Spec, ref: string): T | undefined {
   ) as T;
 }
 
-export function operationsByTag(spec: Spec): Map<string, Operation[]> {
-  const groups = new Map<string, Operation[]>();
+/** In the document's order of tags, or else in the order in which an integrator needs them. */
+export function operationsByTag(spec: Spec): [string, Operation[]][] {
+  const order = spec.tags?.map(({ name }) => name) ?? FIRST_TAGS;
+  const groups = new Map<string, Operation[]>(order.map((tag) => [tag, []]));
   for (const [path, item] of Object.entries(spec.paths)) {
     for (const method of METHODS.filter((name) => name in item)) {
       const operation = { security: spec.security, ...(item[method] as Operation), method, path };
@@ -73,7 +79,7 @@ export function operationsByTag(spec: Spec): Map<string, Operation[]> {
       groups.set(tag, [...(groups.get(tag) ?? []), operation]);
     }
   }
-  return groups;
+  return [...groups].filter(([, operations]) => operations.length);
 }
 
 /** An object's fields, with those that it takes from other schemas. */

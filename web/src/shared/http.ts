@@ -29,12 +29,18 @@ export const hasStatus = (error: unknown, status: number): boolean =>
 
 export type Method = "GET" | "POST" | "PATCH" | "DELETE";
 
+export const bearer = (token: string): HeadersInit => ({ authorization: `Bearer ${token}` });
+
 /** Sends a file as it is, and any other body as JSON. */
-export async function request<T>(method: Method, path: string, body?: object, token?: string): Promise<T> {
+export async function request<T>(
+  method: Method,
+  path: string,
+  body?: object,
+  extraHeaders?: HeadersInit,
+): Promise<T> {
   const isFile = body instanceof Blob;
-  const headers: Record<string, string> = {};
-  if (token) headers.authorization = `Bearer ${token}`;
-  if (body) headers["content-type"] = isFile ? "application/octet-stream" : "application/json";
+  const headers = new Headers(extraHeaders);
+  if (body) headers.set("content-type", isFile ? "application/octet-stream" : "application/json");
 
   let response: Response;
   try {

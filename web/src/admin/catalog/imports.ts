@@ -40,11 +40,14 @@ export interface Import {
   report?: Report;
 }
 
-/** The columns chosen for each field that the operator touched. Other fields stay as detected. */
+/**
+ * The columns chosen for each field that the operator touched, where "" drops those that were detected.
+ * Other fields stay as detected.
+ */
 export type Corrections = Record<string, string[]>;
 
-/** The one field that many columns can share. */
-const SHARED_FIELD = "attribute";
+/** Fields that many columns can share. */
+const SHARED_FIELDS = ["attribute", "option"];
 
 export function correct(
   corrections: Corrections,
@@ -52,10 +55,12 @@ export function correct(
   column: Column,
   field: string,
 ): Corrections {
-  const others = (of: string) => columns.filter((c) => c.field === of && c !== column).map((c) => c.name);
   const next = { ...corrections };
-  if (column.field) next[column.field] = others(column.field);
-  if (field) next[field] = [...(field === SHARED_FIELD ? others(field) : []), column.name];
+  if (column.field) {
+    const staying = columns.filter((other) => other.field === column.field && other !== column);
+    next[column.field] = ["", ...staying.map(({ name }) => name)];
+  }
+  if (field) next[field] = [...((SHARED_FIELDS.includes(field) && next[field]) || []), column.name];
   return next;
 }
 
@@ -67,7 +72,7 @@ export function upload<T>(
   const query = new URLSearchParams({ filename: file.name });
   for (const [name, value] of Object.entries(settings)) if (value) query.set(name, String(value));
   for (const [field, columns] of Object.entries(corrections)) {
-    for (const column of columns.length ? columns : [""]) query.append("map", `${field}=${column}`);
+    for (const column of columns) query.append("map", `${field}=${column}`);
   }
   return admin<T>("POST", `/imports?${query}`, file);
 }

@@ -45,6 +45,11 @@ export class Conversation {
     return !this.state.loading && (!this.running || !!openQuestion(this.running));
   }
 
+  /** The country that prices in this thread were last estimated for. */
+  get destination(): string | undefined {
+    return this.state.turns.flatMap(({ items }) => items).findLast((card) => card.landed)?.landed?.ship_to;
+  }
+
   /** Picks up where the page was before a reload, with a message that was still on its way. */
   restore(): Promise<void> {
     const unsent = saved.unsent.get();

@@ -1,4 +1,4 @@
-import { hasStatus, request, type Method } from "../../shared/http";
+import { bearer, hasStatus, request, type Method } from "../../shared/http";
 import { options } from "../options";
 import { saved } from "./storage";
 
@@ -23,11 +23,11 @@ export async function token(): Promise<string> {
 export async function api<T>(method: Method, path: string, body?: object): Promise<T> {
   const used = await token();
   try {
-    return await request<T>(method, path, body, used);
+    return await request<T>(method, path, body, bearer(used));
   } catch (error) {
     if (!hasStatus(error, 401) || options.token) throw error;
     if (saved.guestToken.get() === used) saved.guestToken.set(undefined);
-    return request<T>(method, path, body, await token());
+    return request<T>(method, path, body, bearer(await token()));
   }
 }
 

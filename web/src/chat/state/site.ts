@@ -5,6 +5,7 @@ export interface Site {
   greeting?: string;
   show_usage: boolean;
   images: boolean;
+  model: boolean;
   suggestions: string[];
   max_message_chars: number;
   max_images: number;

@@ -54,6 +54,7 @@ export const en = {
   stopped: "Stopped",
   stoppedEarly: "Stopped early, so this may be incomplete",
   degraded: "Basic answer: the full assistant was not available",
+  rulesOnly: "Basic answer, written without an AI model",
   tokens: "tokens",
   sources: "Sources",
   applied: "Using your preferences: ",

@@ -3,7 +3,7 @@ import type { en } from "./en";
 export const zh: typeof en = {
   name: "购物助手",
   greeting: "您想找点什么？",
-  intro: "说说您的需求和预算，我来帮您挑选、比价、下单。",
+  intro: "说说需求和预算，我帮您挑选、比价、下单。",
   openChat: "打开对话",
   closeChat: "关闭对话",
   menu: "菜单",
@@ -54,6 +54,7 @@ export const zh: typeof en = {
   stopped: "已停止",
   stoppedEarly: "已提前停止，回答可能不完整",
   degraded: "简要回答：完整的助手暂不可用",
+  rulesOnly: "简要回答，未使用 AI 模型",
   tokens: "tokens",
   sources: "来源",
   applied: "已参考您的偏好：",

@@ -1,6 +1,7 @@
 import { useMemo } from "preact/hooks";
 import type { Address } from "../../shared/catalog";
 import { options } from "../options";
+import { conversation } from "../state/conversation";
 import { countryName, language, locale, t } from "../text";
 
 const AUTOCOMPLETE = {
@@ -28,7 +29,11 @@ function countries(): { code: string; name: string }[] {
 
 export function AddressForm(props: { address?: Address; busy: boolean; onSave: (address: Address) => void }) {
   const choices = useMemo(countries, [language]);
-  const country = props.address?.country ?? options.shipTo ?? new Intl.Locale(locale).maximize().region;
+  const country =
+    props.address?.country ??
+    conversation.destination ??
+    options.shipTo ??
+    new Intl.Locale(locale).maximize().region;
 
   function submit(event: SubmitEvent): void {
     event.preventDefault();

@@ -20,7 +20,10 @@ export function App({ layout }: { layout: "page" | "inline" | "floating" }) {
   const [, redraw] = useReducer<number, unknown>((count) => count + 1, 0);
   const root = useRef<HTMLDivElement>(null);
   const focusNext = useRef<string>(undefined);
-  const site = useLoad(() => request<Site>("GET", "/v1/site"));
+  const site = useLoad(
+    () => request<Site>("GET", "/v1/site", undefined, { "accept-language": language }),
+    [language],
+  );
   const name = options.name ?? site.data?.name ?? t.name;
   const colour = options.color ?? site.data?.color;
   useInterval(site.reload, SITE_RETRY_MS, open && !!site.error);

@@ -2,9 +2,9 @@ import type { Comparison } from "../../shared/events";
 import { Link } from "../../shared/Link";
 import { Picture } from "../../shared/Picture";
 import { t } from "../text";
-import { deliveredText, Price } from "./ProductCard";
+import { Actions, deliveredText, Price } from "./ProductCard";
 
-export function ComparisonTable({ items, rows }: Comparison) {
+export function ComparisonTable({ items, rows, canOrder }: Comparison & { canOrder: boolean }) {
   return (
     <div class="comparison box scroll-box" tabindex={0} role="group" aria-label={t.comparison}>
       <table>
@@ -25,10 +25,11 @@ export function ComparisonTable({ items, rows }: Comparison) {
         <tbody>
           <tr>
             <th scope="row">{t.price}</th>
-            {items.map((card) => (
+            {items.map((card, index) => (
               <td>
                 <Price card={card} />
                 {card.landed && <p class="muted">{deliveredText(card.landed)}</p>}
+                <Actions card={card} index={index} canOrder={canOrder} />
               </td>
             ))}
           </tr>

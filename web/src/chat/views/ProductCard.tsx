@@ -7,7 +7,13 @@ import { countryName, locale, money, t } from "../text";
 import { Charges } from "./Bill";
 import { sendFrom } from "./Replies";
 
-export function ProductCard({ card, index, canOrder }: { card: Card; index: number; canOrder: boolean }) {
+interface Props {
+  card: Card;
+  index: number;
+  canOrder: boolean;
+}
+
+export function ProductCard({ card, index, canOrder }: Props) {
   const otherOffers = card.offers?.filter((offer) => offer.product_id !== card.id) ?? [];
   const variant = formatOptions(card.variants?.find(({ id }) => id === card.variant)?.options);
   return (
@@ -34,23 +40,29 @@ export function ProductCard({ card, index, canOrder }: { card: Card; index: numb
       {card.reason && <p class="reason muted">{card.reason}</p>}
       {card.landed && <LandedPrice {...card.landed} />}
       {otherOffers.length > 0 && <Offers offers={otherOffers} />}
-      <div class="actions row">
-        {safeUrl(card.url) && (
-          <Link class="button grow" href={card.url}>
-            {t.view}
-          </Link>
-        )}
-        {canOrder && card.orderable && (
-          <button
-            class="button primary grow"
-            aria-label={`${t.order}: ${card.title}`}
-            onClick={(event) => sendFrom(event.currentTarget, t.orderNth(index))}
-          >
-            {t.order}
-          </button>
-        )}
-      </div>
+      <Actions card={card} index={index} canOrder={canOrder} />
     </li>
+  );
+}
+
+export function Actions({ card, index, canOrder }: Props) {
+  return (
+    <div class="actions row">
+      {safeUrl(card.url) && (
+        <Link class="button grow" href={card.url}>
+          {t.view}
+        </Link>
+      )}
+      {canOrder && card.orderable && (
+        <button
+          class="button primary grow"
+          aria-label={`${t.order}: ${card.title}`}
+          onClick={(event) => sendFrom(event.currentTarget, t.orderNth(index))}
+        >
+          {t.order}
+        </button>
+      )}
+    </div>
   );
 }
 

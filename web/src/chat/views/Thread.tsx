@@ -35,7 +35,7 @@ export function Thread({ site }: { site?: Site }) {
             turn={turn}
             isLast={turn === turns.at(-1)}
             canOrder={turn === withCurrentCards && !conversation.running}
-            showUsage={site?.show_usage}
+            site={site}
           />
         ))}
       </div>

@@ -5,6 +5,7 @@ import { Icon } from "../../shared/Icon";
 import { Link } from "../../shared/Link";
 import { Markdown } from "../../shared/Markdown";
 import { conversation } from "../state/conversation";
+import type { Site } from "../state/site";
 import { isRunning, openQuestion, type Turn } from "../state/turn";
 import { locale, t } from "../text";
 import { Cards } from "./Cards";
@@ -18,10 +19,10 @@ interface Props {
   turn: Turn;
   isLast: boolean;
   canOrder: boolean;
-  showUsage?: boolean;
+  site?: Site;
 }
 
-export function TurnView({ turn, isLast, canOrder, showUsage }: Props) {
+export function TurnView({ turn, isLast, canOrder, site }: Props) {
   const { result, comparison, items } = turn;
   return (
     <article class="turn stack" aria-busy={isRunning(turn) && !openQuestion(turn)}>
@@ -44,7 +45,7 @@ export function TurnView({ turn, isLast, canOrder, showUsage }: Props) {
           ),
       )}
       {comparison ? (
-        <ComparisonTable {...comparison} />
+        <ComparisonTable {...comparison} canOrder={canOrder} />
       ) : (
         items.length > 0 && <Cards cards={items} canOrder={canOrder} />
       )}
@@ -76,8 +77,8 @@ export function TurnView({ turn, isLast, canOrder, showUsage }: Props) {
             </p>
           ),
       )}
-      {result && <Caveat {...result} />}
-      {result && showUsage && <Usage {...result} />}
+      {result && <Caveat {...result} rulesOnly={site?.model === false} />}
+      {result && site?.show_usage && <Usage {...result} />}
       {result && isLast && <Replies texts={nextMessages(turn)} />}
     </article>
   );
@@ -89,13 +90,17 @@ function nextMessages({ questions, items, comparison, confirmations }: Turn): st
   return items.length > 1 && !comparison && !confirmations.length ? [t.compareTwo] : [];
 }
 
-function Caveat({ stop_reason, degraded }: TaskResult) {
-  const complete = stop_reason === "finished" || stop_reason === "model_error";
+function Caveat({ stop_reason, degraded, rulesOnly }: TaskResult & { rulesOnly: boolean }) {
   if (stop_reason === "finished" && !degraded) return null;
+  const byReason: Record<string, string> = {
+    finished: rulesOnly ? t.rulesOnly : t.degraded,
+    model_error: t.degraded,
+    cancelled: t.stopped,
+  };
   return (
     <p class="caveat muted row">
       <Icon of={Info} />
-      {complete ? t.degraded : stop_reason === "cancelled" ? t.stopped : t.stoppedEarly}
+      {byReason[stop_reason] ?? t.stoppedEarly}
     </p>
   );
 }
