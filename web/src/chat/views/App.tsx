@@ -49,7 +49,7 @@ export function App({ layout }: { layout: "page" | "inline" | "floating" }) {
     void conversation.restore();
   });
 
-  useEffect(() => {
+  useLayoutEffect(() => {
     if (focusNext.current) root.current?.querySelector<HTMLElement>(focusNext.current)?.focus();
   }, [open]);
 

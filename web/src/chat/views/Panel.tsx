@@ -1,7 +1,8 @@
 import { ArrowLeft, Menu, ShoppingBag, SquarePen } from "lucide";
 import type { ComponentChildren } from "preact";
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { Icon, IconButton } from "../../shared/Icon";
+import { isTouchScreen } from "../device";
 import { conversation } from "../state/conversation";
 import type { Site } from "../state/site";
 import { t } from "../text";
@@ -39,8 +40,9 @@ export function Panel({ name, site, role, onLanguage, children }: Props) {
   }
 
   // The button that was pressed may now be hidden, so focus follows to what it opened.
-  useEffect(() => {
-    if (moves) content.current?.focus();
+  useLayoutEffect(() => {
+    const field = isTouchScreen() ? null : content.current?.querySelector("textarea");
+    if (moves) (field ?? content.current)?.focus();
   }, [moves]);
 
   return (
