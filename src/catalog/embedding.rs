@@ -86,8 +86,11 @@ impl Embedder {
     /// An English-only model makes noise of Chinese.
     pub fn reads(&self, text: &str) -> bool {
         let Backend::Local(local) = &self.backend else { return true };
-        Language::of(text) == Language::English
-            || local.tokenizer.token_to_id("耳").or(local.tokenizer.token_to_id("▁我们")).is_some()
+        let is_multilingual = || {
+            local.tokenizer.get_vocab_size(false) > 100_000
+                || ["zh", "chinese"].iter().any(|mark| self.name.to_lowercase().contains(mark))
+        };
+        Language::of(text) == Language::English || is_multilingual()
     }
 
     /// Whether the model's vocabulary has this word, which is then no typo.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, ensure};
 use config::{Config, Environment, File, FileFormat};
 
-use crate::domain::settings::{DEFAULTS, Settings};
+use crate::domain::settings::{DEFAULTS, Settings, shop_key};
 
 /// In a demo's data folder, this holds the demo shops' settings, so that every command finds them.
 pub(super) const DEMO_FILE: &str = "demo.toml";
@@ -93,6 +93,12 @@ fn check(settings: Settings) -> anyhow::Result<Settings> {
         "auth.customer_secret needs at least 32 characters"
     );
     for (name, shop) in &settings.shops {
+        let twin = settings.shops.keys().find(|other| *other != name && shop_key(other) == shop_key(name));
+        ensure!(
+            twin.is_none(),
+            "shops.{name} is set under two spellings; write it as shops.{} in the file too",
+            shop_key(name)
+        );
         let is_link = |link: &String| crate::domain::markup::web_link(link).is_some();
         ensure!(
             shop.order_webhook.iter().chain(&shop.product_url).all(is_link),

@@ -144,8 +144,10 @@ pub fn numbers(text: &str) -> Vec<Number> {
         } else if let Some((length, sign)) = sign_after(after, spelled_out && value < 10.0) {
             span.end += length;
             number.currencies = currencies_for(sign);
-        } else if let Some(length) =
-            ["¢", " cents"].iter().find(|unit| after.starts_with(**unit)).map(|unit| unit.len())
+        } else if let Some(length) = ["¢", " cents"]
+            .iter()
+            .find(|unit| after.starts_with(**unit) && !before.to_lowercase().ends_with("my "))
+            .map(|unit| unit.len())
         {
             span.end += length;
             number.value /= 100.0;
@@ -189,9 +191,11 @@ fn sign_before(before: &str, after: &str) -> Option<(usize, &'static str)> {
     let is_word = sign.chars().all(char::is_alphabetic);
     let only_follows =
         sign == "/-" || (is_word && sign != "人民币" && (sign.len() > 3 || sign.chars().any(is_cjk)) || sign == "yen");
-    // "RM850x" and "RP-600M" are model numbers.
+    // "RM850x" and "Audi RS 6" are model numbers.
     let model_number = sign.ends_with(char::is_alphabetic) && after.starts_with(|c: char| c.is_ascii_alphabetic());
-    (!only_follows && !model_number).then_some((start, sign))
+    let is_series = matches!(&before[start..], "RS" | "RM" | "RP" | "PHP")
+        && before[..start].trim_end().rsplit(' ').next().is_some_and(|word| word.starts_with(char::is_uppercase));
+    (!only_follows && !model_number && !is_series).then_some((start, sign))
 }
 
 fn sign_after(after: &str, small_and_spelled_out: bool) -> Option<(usize, &'static str)> {
@@ -213,7 +217,7 @@ fn sign_after(after: &str, small_and_spelled_out: bool) -> Option<(usize, &'stat
         "块" => {
             !small_and_spelled_out
                 && !following.starts_with(|c| {
-                    is_cjk(c) && !"左以之多的就出内上到至吧能和或起呢啊哦了即便可都还也是比买".contains(c)
+                    is_cjk(c) && !"左以之多的就出内上到至吧能和或起呢啊哦了即便可都还也是比买包免拿入搞而但".contains(c)
                 })
         }
         "刀" | "欧" => {

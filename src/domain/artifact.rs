@@ -65,6 +65,8 @@ pub struct Search {
     pub query: String,
     pub constraints: Constraints,
     pub sort: Option<Sort>,
+    /// With a destination, each candidate gets its landed price, by which one product's offers are ranked.
+    pub ship_to: Option<String>,
 }
 
 /// A card to find offers and a landed price for.

@@ -22,6 +22,9 @@ pub struct Thread {
     pub constraints: Constraints,
     /// The last searches, which a follow-up refines.
     pub subject: Vec<String>,
+    pub is_bundle: bool,
+    /// An order was proposed here, so talk of it needs its true state.
+    pub has_proposed: bool,
     pub ship_to: Option<String>,
     pub currency: Option<Currency>,
 }

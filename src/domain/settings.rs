@@ -78,10 +78,10 @@ impl Settings {
             product_url: None,
             shipping: Vec::new(),
         };
-        // Environment variables can spell neither capitals nor hyphens.
-        let plain = |name: &str| name.to_lowercase().replace(['-', ' ', '.'], "_");
-        let listed =
-            self.shops.get(name).or_else(|| self.shops.iter().find(|(key, _)| plain(key) == plain(name)).map(|s| s.1));
+        let listed = self
+            .shops
+            .get(name)
+            .or_else(|| self.shops.iter().find(|(key, _)| shop_key(key) == shop_key(name)).map(|(_, shop)| shop));
         listed.unwrap_or(&UNLISTED)
     }
 
@@ -99,11 +99,18 @@ impl Settings {
             &self.auth.customer_secret,
             &self.embedding.api_key,
             &self.web_search.api_key,
+            &self.search.qdrant_api_key,
+            &self.search.opensearch_url,
         ];
         let webhooks = self.shops.values().map(|shop| &shop.webhook_secret);
         let all = models.iter().chain(others).chain(webhooks).flatten();
         all.map(|secret| secret.expose().to_owned()).filter(|secret| secret.len() >= 8).collect()
     }
+}
+
+/// A shop's name as an environment variable can spell it.
+pub fn shop_key(name: &str) -> String {
+    name.to_lowercase().replace(['-', ' ', '.'], "_")
 }
 
 /// A list in a file, or comma-separated text in the environment.

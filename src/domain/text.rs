@@ -181,8 +181,12 @@ pub fn is_stop_word(word: &str) -> bool {
 
 pub fn stem(word: &str) -> Cow<'_, str> {
     static ENGLISH: LazyLock<Stemmer> = LazyLock::new(|| Stemmer::create(Algorithm::English));
-    // Plurals and short forms that no stemmer joins.
+    // Numbers, plurals and short forms that no stemmer joins.
     let word = match word {
+        "two" => "2",
+        "three" => "3",
+        "four" => "4",
+        "six" => "6",
         "mice" => "mouse",
         "knives" => "knife",
         "shelves" => "shelf",

@@ -56,6 +56,9 @@ fn operation(route: &Route, schemas: &mut SchemaGenerator) -> Value {
     let problem = json!({"description": "A problem", "content": {"application/problem+json": {"schema": schemas.subschema_for::<Problem>()}}});
     let mut content = |content: &Content| match content {
         Content::Json(shape) => json!({"application/json": {"schema": shape(schemas)}}),
+        Content::Other("text/event-stream") => {
+            json!({"text/event-stream": {"schema": {"type": "object", "description": "Each event's data is JSON: an Event, or on /ag-ui an AG-UI event."}}})
+        }
         Content::Other(media_type) => json!({*media_type: {"schema": {"type": "string"}}}),
         Content::Nothing => json!({}),
     };
@@ -73,6 +76,10 @@ fn operation(route: &Route, schemas: &mut SchemaGenerator) -> Value {
     for (status, reply) in &route.replies {
         let description = axum::http::StatusCode::from_u16(*status).ok().and_then(|status| status.canonical_reason());
         operation["responses"][status.to_string()] = json!({"description": description, "content": content(reply)});
+    }
+    if route.path == "/mcp" {
+        operation["responses"]["4XX"]["content"]["application/json"] =
+            json!({"schema": {"type": "object", "description": "A JSON-RPC error"}});
     }
     if !matches!(route.body, Content::Nothing) {
         operation["requestBody"] = json!({"required": true, "content": content(&route.body)});

@@ -96,7 +96,11 @@ pub(super) async fn site(server: State, headers: HeaderMap) -> Answer<Site> {
     let forms =
         [("Show me ", "看看"), ("Best rated ", "评分最高的"), ("Cheapest ", "最便宜的"), ("Recommend ", "推荐")];
     let suggest = |(name, (english, chinese)): (&String, (&str, &str))| {
-        format!("{}{}", Language::of(name).pick(english, chinese), name.to_lowercase())
+        format!(
+            "{}{}",
+            Language::of(name).pick(english, chinese),
+            if name.is_ascii() { name.to_lowercase() } else { name.clone() }
+        )
     };
     Ok(Json(Site {
         name: site.name,

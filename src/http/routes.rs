@@ -122,7 +122,7 @@ pub fn table() -> Vec<Route> {
         route("GET /v1/products/{id}", Public, products::product, "Get a product").gives::<Product>(200),
         route("GET /v1/confirmations/{id}", Shopper, orders::confirmation, "Get a confirmation").gives::<Confirmation>(200),
         route("PATCH /v1/confirmations/{id}", Shopper, orders::amend, "Give an address or variants, and get a fresh quote").takes::<orders::Amendment>().gives::<Confirmation>(200),
-        route("POST /v1/confirmations/{id}", Shopper, orders::decide, "Approve or decline a confirmation").takes::<orders::Decision>().gives::<orders::Decided>(200),
+        route("POST /v1/confirmations/{id}", Shopper, orders::decide, "Approve or decline; 409 if repriced, out of stock or already decided, 410 if expired, 422 if incomplete").takes::<orders::Decision>().gives::<orders::Decided>(200),
         route("GET /v1/orders", Shopper, orders::orders, "List the shopper's orders").gives::<orders::Orders>(200),
         route("GET /v1/orders/{id}", Shopper, orders::order, "Get an order").gives::<Order>(200),
         route("GET /v1/preferences", Shopper, shoppers::preferences, "List what is remembered").gives::<shoppers::Preferences>(200),

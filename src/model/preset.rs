@@ -52,7 +52,7 @@ const NAMES: [(&str, &str); 14] = [
     ("openrouter", "openrouter.ai"),
     ("xai", "api.x.ai"),
     ("ollama", ":11434"),
-    ("llamacpp", "llama"),
+    ("llamacpp", "//llama"),
     ("generic", ""),
 ];
 

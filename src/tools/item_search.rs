@@ -7,6 +7,7 @@ use crate::{
     domain::{
         artifact::{Candidate, Found, Obstacle, Search, ToolError},
         constraints::{Constraints, Limit},
+        pricing,
         tool::Sort,
     },
 };
@@ -26,6 +27,11 @@ impl Tools {
         let candidate = |Match { product, variant, relevance }| {
             let mut card = self.card(product);
             card.show_variant(variant);
+            let rules = &self.settings.shop(&card.product.shop).shipping;
+            card.landed = search
+                .ship_to
+                .as_ref()
+                .map(|to| pricing::landed(rules, card.product.price, to, None, &self.catalog.rates()));
             Candidate { card, relevance }
         };
         let obstacle = if results.matches.is_empty() { self.obstacle(search).await? } else { None };

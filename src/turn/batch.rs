@@ -81,7 +81,7 @@ impl Outcome {
 
 impl Slot {
     pub fn new(call_id: String, tool: String, call: Result<Call, String>, role: Role) -> Self {
-        let key = format!("{tool} {}", call.as_ref().map_or_else(Clone::clone, Call::arguments));
+        let key = format!("{tool} {}", call.as_ref().map_or_else(Clone::clone, Call::arguments).to_lowercase());
         Self {
             call_id,
             tool,

@@ -16,7 +16,7 @@ use crate::domain::{
     pricing::country_code,
     product::Card,
     text::{self, Language},
-    tool::{Plan, SearchArgs},
+    tool::{Intent, Plan, SearchArgs},
 };
 
 /// "Around X" stretches to this many percent of X.
@@ -96,7 +96,12 @@ impl Turn {
     pub(super) fn bound_search(&self, args: &SearchArgs) -> Result<Search, String> {
         let mut constraints = self.binding();
         constraints.narrow(&self.limits_in(args)?, &self.start.rates);
-        Ok(Search { query: text::tidy(text::clip(&args.query, 300)), constraints, sort: args.sort })
+        Ok(Search {
+            query: text::tidy(text::clip(&args.query, 300)),
+            constraints,
+            sort: args.sort,
+            ship_to: self.thread.ship_to.clone(),
+        })
     }
 
     /// Settles the turn's constraints, and strips the plan's searches of any that nobody asked for.
@@ -105,15 +110,22 @@ impl Turn {
         let heads: Vec<Option<String>> = plan.searches.iter().map(|search| head(&search.query)).collect();
         let earlier: Vec<String> = self.thread.subject.iter().flat_map(|query| text::terms(query)).collect();
         // A model cannot shed the shopper's limits by calling the same subject new.
-        let same_subject = heads.iter().flatten().any(|head| earlier.contains(head)) && !wish.starts_over;
-        if plan.new_subject && !same_subject {
+        let planned: Vec<String> = plan.searches.iter().flat_map(|search| text::terms(&search.query)).collect();
+        let keeps_head = wish.refines
+            && self.thread.subject.iter().filter_map(|query| head(query)).any(|head| planned.contains(&head));
+        let same_subject =
+            (keeps_head || heads.iter().flatten().any(|head| earlier.contains(head))) && !wish.starts_over;
+        if plan.new_subject
+            && !same_subject
+            && (wish.starts_over || !wish.things.is_empty() || self.plan.photo.is_some())
+        {
             self.thread.constraints = Constraints::default();
         }
         for limit in Limit::ALL {
             let lifted = plan.lift.iter().any(|name| {
                 *name == name_of(&limit) || (limit == Limit::MaxPrice && text::listed("budget price", name))
             });
-            if lifted && self.may_lift(limit, &wish) {
+            if (lifted && self.may_lift(limit, &wish)) || (limit == Limit::MaxPrice && wish.drops_budget) {
                 self.thread.constraints = self.thread.constraints.without(limit);
             }
         }
@@ -127,14 +139,21 @@ impl Turn {
 
         let slots = plan.searches.iter().enumerate().filter(|(at, _)| !heads[..*at].contains(&heads[*at]));
         let slots: Vec<String> = slots.map(|(_, search)| search.query.clone()).collect();
-        if slots.len() > 1
-            && (wish.joins_things || (slots.len() > 2 && !by_rules && !wish.offers_choice))
-            && wish.action == rules::Action::Find
-        {
+        let is_set = wish.joins_things
+            || (slots.len() > 2 && !by_rules && !wish.offers_choice)
+            || (self.thread.is_bundle && same_subject);
+        if slots.len() > 1 && is_set && wish.action == rules::Action::Find {
             self.plan.bundle = slots;
         }
         let supported: Vec<Constraints> = plan.searches.iter().map(|search| self.supported(search)).collect();
         let mut stated = self.stated(&wish, by_rules);
+        // "Is shipping free over $100?" sets no budget.
+        if plan.searches.is_empty()
+            && !plan.tasks.contains(&Intent::Recommend)
+            && (wish.is_question || wish.action != rules::Action::Find)
+        {
+            stated = Constraints::default();
+        }
         if let Some(first) = supported.first() {
             let shared = |pick: fn(&Constraints) -> &Vec<String>| {
                 pick(first).iter().filter(|p| supported.iter().all(|s| pick(s).contains(p))).cloned().collect()
@@ -161,6 +180,8 @@ impl Turn {
         if !self.plan.bundle.is_empty() && !wish.is_each {
             self.plan.total = stated.max_price.or(self.thread.constraints.max_price);
         }
+        // "I don't like the keyboard" rules out one keyboard, not all.
+        stated.exclude.retain(|phrase| !matches!(&text::terms(phrase)[..], [only] if heads.contains(&Some(only.clone())) && earlier.contains(only)));
         let bound_price = stated.max_price.is_some() || stated.min_price.is_some();
         self.adopt_limits(stated, &wish);
         for (search, limits) in plan.searches.iter_mut().zip(supported) {
@@ -172,14 +193,16 @@ impl Turn {
                 (limits.brand_exclude, limits.exclude, limits.must_have);
         }
         if !plan.searches.is_empty() {
+            self.thread.is_bundle = !self.plan.bundle.is_empty();
             self.thread.subject =
                 plan.searches.iter().map(|search| text::clip(&search.query, 200).to_owned()).collect();
         }
     }
 
     /// An answer to a question binds like any other words of the shopper's.
-    pub(super) fn bind_answer(&mut self, answer: &str) {
-        let wish = rules::read(answer);
+    pub(super) fn bind_answer(&mut self, question: &str, answer: &str) {
+        let is_budget = answer.trim().parse::<f64>().is_ok() && rules::read(question).about_price;
+        let wish = rules::read(&if is_budget { format!("budget {answer}") } else { answer.into() });
         self.adopt_limits(self.stated(&wish, true), &wish);
         let picks = std::mem::take(&mut self.findings.picks);
         self.findings.picks =
@@ -206,7 +229,11 @@ impl Turn {
             limits.shops.clear();
         }
         // Asking for the very thing lifts its exclusion.
-        let asked_for = text::Mentions::of(&wish.things.join(", "));
+        let asks = wish.relents
+            || (wish.action == rules::Action::Find
+                && !wish.is_question
+                && !wish.things.iter().any(|thing| thing.contains("dislike")));
+        let asked_for = if asks { text::Mentions::of(&wish.things.join(", ")) } else { Default::default() };
         limits.exclude.retain(|phrase| !asked_for.has(phrase));
         limits.brand_exclude.retain(|phrase| !asked_for.has(phrase));
         limits.narrow(&stated, rates);
@@ -220,7 +247,8 @@ impl Turn {
         let (limits, said) = (&self.thread.constraints, text::Mentions::of(&self.start.text));
         match limit {
             _ if wish.relents || wish.starts_over => true,
-            Limit::MaxPrice | Limit::MinPrice => wish.about_price,
+            Limit::MaxPrice => wish.amounts > 0 || wish.raises_budget,
+            Limit::MinPrice => wish.about_price,
             Limit::Exclude | Limit::BrandExclude => {
                 limits.exclude.iter().chain(&limits.brand_exclude).any(|phrase| said.has(phrase))
             }
@@ -252,7 +280,11 @@ impl Turn {
         let by_price = |a: &&Card, b: &&Card| {
             self.start.rates.rank(a.product.price).total_cmp(&self.start.rates.rank(b.product.price))
         };
-        if wish.cheaper && limits.max_price.is_none() && (pointed.is_some() || trust_bare_amount) {
+        if wish.cheaper
+            && wish.positions.len() < 2
+            && limits.max_price.is_none()
+            && (pointed.is_some() || trust_bare_amount)
+        {
             let price =
                 pointed.unwrap_or_else(|| self.start.shown.iter().min_by(by_price)).map(|card| card.product.price);
             limits.max_price = price.map(|price| price.with(price.amount_minor - 1));
@@ -306,18 +338,38 @@ impl Turn {
             list.iter().filter(|p| spoken(p) || (if_translated && translated(p))).cloned().collect()
         };
         let denies = !wish.exclude.is_empty();
+        let asked_for = text::Mentions::of(&wish.things.join(", "));
+        let ruled_out = |list: &[String]| -> Vec<String> {
+            keep(
+                &list.iter().filter(|phrase| wish.has_negation || !asked_for.has(phrase)).cloned().collect::<Vec<_>>(),
+                denies,
+            )
+        };
+        // A ceiling is no floor.
+        let unless_it_is = |price: Option<Money>, opposite: &Option<Amount>| {
+            price.filter(|price| opposite.as_ref().is_none_or(|amount| amount.value != price.approx()))
+        };
         let supported = Constraints {
-            min_price: price(asked.min_price),
-            max_price: price(asked.max_price),
+            min_price: unless_it_is(price(asked.min_price), &wish.max),
+            max_price: unless_it_is(price(asked.max_price), &wish.min),
             min_rating: asked
                 .min_rating
                 .filter(|least| numbers.iter().any(|number| number.value == *least) || wish.about_rating),
             shops: keep(&asked.shops, false),
-            brand_exclude: keep(&asked.brand_exclude, denies),
-            exclude: keep(&asked.exclude, denies),
+            brand_exclude: ruled_out(&asked.brand_exclude),
+            exclude: ruled_out(&asked.exclude),
             must_have: keep(&asked.must_have, false),
             ..Constraints::default()
         };
+        // A dislike stored in one language reaches a catalog in another only through the plan.
+        let is_foreign_dislike = |phrase: &&String| {
+            self.start.preferences.iter().any(|kept| {
+                Language::of(&kept.text) != Language::of(phrase) && !rules::read(&kept.text).exclude.is_empty()
+            })
+        };
+        let disliked: Vec<String> =
+            asked.exclude.iter().filter(is_foreign_dislike).filter(|_| !wish.for_someone_else).cloned().collect();
+        self.plan.preferred.exclude.extend(disliked);
         for dropped in asked.limits().into_iter().filter(|limit| !supported.limits().contains(limit)) {
             self.note_guard(
                 Guard::Binding,

@@ -150,8 +150,8 @@ impl Turn {
         let Some(index) = open.filter(|_| matches!(self.stage, Stage::Waiting(_))) else { return };
         self.trace(TraceKind::Shopper, "answer", &answer, None);
         self.emit(Event::Answered { question_id: question_id.into(), text: answer.clone() });
-        self.findings.question = None;
-        self.bind_answer(&answer);
+        let question = self.findings.question.take().unwrap_or_default();
+        self.bind_answer(&question, &answer);
         let text =
             format!("The shopper answered: {}\n{}", render::defuse(&answer), render::constraints(&self.binding()));
         self.findings.said.push(answer);

@@ -208,7 +208,14 @@ fn shortlist<'a>(searches: &'a [Searched], rates: &Rates) -> Vec<(&'a Card, f64)
         {
             None => kept.push((card, score, family)),
             Some((other, ..)) => {
-                let standing = |card: &Card| (!card.product.available(), rates.rank(card.product.price));
+                let standing = |card: &Card| {
+                    let delivered = card.landed.as_ref().and_then(|landed| landed.total);
+                    (
+                        !card.product.available(),
+                        delivered.is_none(),
+                        rates.rank(delivered.unwrap_or(card.product.price)),
+                    )
+                };
                 if grouped(other)
                     && standing(card) < standing(other)
                     && searches.iter().all(|s| s.search.sort.is_none())

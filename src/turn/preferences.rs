@@ -22,7 +22,7 @@ impl Turn {
         let planned = Mentions::of(&crate::domain::to_json(&plan.searches));
         let for_others = self.plan.wish.for_someone_else;
         for preference in self.start.preferences.iter().filter(|_| !for_others) {
-            let mut dislikes = rules::read(&preference.text).exclude;
+            let mut dislikes = dislikes(preference);
             // Today's request outranks what was stored.
             dislikes.retain(|phrase| !asked_for.has(phrase));
             let in_plan = topic(&preference.text)
@@ -56,7 +56,8 @@ impl Turn {
         let heard = Mentions::of(&evidence).present;
         let follows =
             Language::of(&text) != Language::of(&evidence) || topic(&text).iter().any(|term| heard.contains(term));
-        if !is_quote || !follows || self.plan.wish.for_someone_else {
+        let inverts = !rules::read(&text).exclude.is_empty() && !rules::read(&evidence).has_negation;
+        if !is_quote || !follows || inverts || self.plan.wish.for_someone_else {
             return;
         }
         // A summary that adds an amount or a link of its own gives way to the shopper's words.
@@ -74,6 +75,15 @@ impl Turn {
         self.start.preferences.push(preference.clone());
         self.plan.remembered.push(text);
         self.effects.push(Effect::Remember { preference, replaces });
+    }
+}
+
+/// What a preference rules out: "no X" or "X-free".
+fn dislikes(preference: &Preference) -> Vec<String> {
+    let (stated, free_of) = (rules::read(&preference.text).exclude, preference.text.contains("free"));
+    match Mentions::of(&preference.text).lacking {
+        lacking if stated.is_empty() && free_of => BTreeSet::from_iter(lacking).into_iter().collect(),
+        _ => stated,
     }
 }
 

@@ -180,8 +180,9 @@ impl Turn {
             (wants(&[Intent::CategoryIntel]), wants(&[Intent::QueryOrder, Intent::CancelOrder]));
         let (recommends, about_prices) =
             (wants(&[Intent::Recommend]), wants(&[Intent::PriceCompare, Intent::LandedCost]));
+        let (proposes, evaluates) = (wants(&[Intent::PlaceOrder]), wants(&[Intent::Evaluate]));
         // An order for something not yet shown has to find it first.
-        let orders_unseen = wants(&[Intent::PlaceOrder]) && self.start.shown.is_empty();
+        let orders_unseen = proposes && self.start.shown.is_empty();
 
         plan.searches.retain(|search| !search.query.trim().is_empty() || search.sort.is_some());
         plan.searches.truncate(MAX_SEARCHES);
@@ -210,10 +211,19 @@ impl Turn {
                 .filter(|name| with_insight && !name.is_empty())
                 .map(|category| Call::Insight(InsightArgs { category })),
         );
-        if about_orders {
+        if about_orders
+            || (self.thread.has_proposed
+                && !shops
+                && !about_category
+                && !proposes
+                && self.plan.wish.action != Action::Thanks)
+        {
             calls.push(Call::QueryOrder(QueryOrderArgs { order_id: None }));
         }
-        if about_prices && plan.searches.is_empty() && !self.start.shown.is_empty() {
+        if (about_prices || (evaluates && self.thread.ship_to.is_some()))
+            && plan.searches.is_empty()
+            && !self.start.shown.is_empty()
+        {
             calls.push(match self.thread.ship_to {
                 Some(_) => Call::Shipping(ShippingArgs { refs: Vec::new(), ship_to: None }),
                 None => Call::PriceCompare(RefsArgs::default()),

@@ -79,7 +79,7 @@ impl Turn {
                 self.answer.closed = true;
                 return;
             }
-            stream.facts = Some(self.facts(&refs));
+            stream.facts.insert(self.facts(&refs)).is_general_advice = piece.name == "present_guide";
         }
         let Some(facts) = &stream.facts else { return };
         let mut passed = stream.grounder.push(facts, &text);

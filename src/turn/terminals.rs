@@ -74,8 +74,19 @@ impl Turn {
     pub(super) fn accept_plain_text(&mut self) {
         let replies = std::mem::take(&mut self.tally.plain_replies);
         let longest = replies.iter().max_by_key(|reply| reply.chars().count()).map_or("", String::as_str);
+        // Some models write the call's arguments as their text.
+        let written = serde_json::from_str::<serde_json::Value>(longest.trim_matches('`').trim_start_matches("json"))
+            .ok()
+            .filter(|json| json.is_object());
+        let field = |json: &serde_json::Value| {
+            ["/summary", "/message", "/arguments/summary", "/arguments/message"]
+                .iter()
+                .find_map(|path| json.pointer(path)?.as_str())
+                .unwrap_or("")
+                .to_owned()
+        };
         let facts = self.facts(&[]);
-        let text = self.ground(&facts, longest, None);
+        let text = self.ground(&facts, &written.as_ref().map_or(longest.into(), field), None);
         if text.is_empty() {
             return self.stop(StopReason::ModelError);
         }
@@ -104,7 +115,8 @@ impl Turn {
     }
 
     pub(super) fn present_guide(&mut self, args: &GuideArgs) -> Result<Outcome, String> {
-        let facts = self.facts(&[]);
+        let mut facts = self.facts(&[]);
+        facts.is_general_advice = true;
         let body = self.ground(&facts, &args.body, None);
         if body.is_empty() {
             return Err(
@@ -141,6 +153,7 @@ impl Turn {
     }
 
     pub(super) fn proposed(&mut self, tool: &str, confirmations: Vec<Confirmation>) -> Outcome {
+        self.thread.has_proposed = true;
         for confirmation in confirmations {
             if !self.findings.confirmations.iter().any(|earlier| earlier.id == confirmation.id) {
                 self.emit(Event::Confirmation(Box::new(confirmation.clone())));

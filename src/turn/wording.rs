@@ -46,7 +46,11 @@ impl Turn {
         }
         for gap in &findings.gaps {
             let told = gap.obstacle.as_ref().map(|obstacle| super::grounding::quotes(&text, obstacle.nearest));
-            if by_code || told == Some(false) {
+            let is_unspoken_slot = told.is_none()
+                && !self.plan.bundle.is_empty()
+                && super::picker::head(&gap.search.query)
+                    .is_some_and(|head| !crate::domain::text::terms(&text).contains(&head));
+            if by_code || told == Some(false) || is_unspoken_slot {
                 parts.push(missing(language, gap));
             }
         }
@@ -104,7 +108,12 @@ impl Turn {
             return language
                 .pick(plain_words(refusal).into(), "这个操作无法在这里完成，请在商品或订单页面查看。".into());
         }
-        if let Some(orders) = &findings.orders {
+        let about_orders = findings.order_claim_removed || self.plan.wish.action != Action::Greet;
+        let awaits_card =
+            self.thread.has_proposed && (findings.order_claim_removed || self.plan.wish.action == Action::Approve);
+        if let Some(orders) =
+            findings.orders.as_ref().filter(|orders| about_orders && !(awaits_card && orders.is_empty()))
+        {
             let lines = orders.iter().take(5).map(|order| status(language, order));
             return if orders.is_empty() {
                 say("You have no orders.", "您还没有订单。")

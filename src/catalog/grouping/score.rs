@@ -105,12 +105,15 @@ pub(super) fn conflict(a: &Offer, b: &Offer) -> bool {
         |offer: &Offer| offer.amounts.iter().any(|(measure, count)| *measure == Measure::Count && *count > 1.0);
     let unshared_leads = usize::from(has_extra(&a.lead, &b.words)) + usize::from(has_extra(&b.lead, &a.words));
     let shares_code = !a.codes.is_disjoint(&b.codes);
+    // Makers share a chip's short name, such as "rtx4070", but not a long model code.
+    let shares_long_code =
+        a.codes.intersection(&b.codes).any(|code| code.len() >= 9) && (a.brand.is_empty() || b.brand.is_empty());
     let other_edition =
         |x: &Offer, y: &Offer| has_extra(if shares_code { &x.suffixes } else { &x.editions }, &y.editions);
     !is_same_model(a, b)
         && (is_multipack(a) != is_multipack(b)
             || unshared_leads >= if a.is_spec_list && b.is_spec_list { 1 } else { 2 }
-            || (!b.text.contains(a.maker) && !a.text.contains(b.maker))
+            || (!b.text.contains(a.maker) && !a.text.contains(b.maker) && !shares_long_code)
             || both_have_extra(&a.colours, &b.colours)
             || [(a, b), (b, a)].iter().any(|(x, y)| other_edition(x, y) || is_accessory_of(x, y)))
 }

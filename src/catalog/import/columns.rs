@@ -22,7 +22,7 @@ fields! {
     Id "id" Sku "sku" Parent "parent" Title "title" Description "description" Brand "brand" Category "category" Department "department"
     Price "price" SalePrice "sale_price" ListPrice "list_price" Currency "currency" SaleStart "sale_start" SaleEnd "sale_end" SaleDates "sale_dates"
     Url "url" Image "image_url" Rating "rating" RatingCount "rating_count" Gtin "gtin" Model "model" Tags "tags"
-    Quantity "quantity" InStock "in_stock" Backorders "backorders" StockTracker "stock_tracker" Published "published" Kind "kind"
+    Quantity "quantity" InStock "in_stock" Backorders "backorders" StockTracker "stock_tracker" Published "published" Hidden "hidden" OnSale "on_sale" Kind "kind"
     Option "option" Attribute "attribute" Attributes "attributes"
 }
 
@@ -126,6 +126,7 @@ fn recognise(header: &str, format: Format) -> Option<(Field, usize, Option<Curre
 pub(super) struct Mapping {
     pub format: Format,
     pub header: Vec<String>,
+    pub names: Vec<String>,
     /// Each field's columns, likeliest first.
     columns: Vec<Vec<usize>>,
     /// The currency that a price column's header names.
@@ -212,6 +213,17 @@ impl Mapping {
                 columns.truncate(1);
             }
         }
+        if let (Format::Table, [price]) = (format, &columns[Field::Price as usize][..])
+            && let Some(rival) = names
+                .iter()
+                .position(|name| name == "retailprice")
+                .filter(|_| names[*price] == "unitprice" && !chosen.contains(price))
+        {
+            ambiguity = Some(format!(
+                "both {:?} and {:?} could be the price; choose with --map price=COLUMN",
+                header[*price], header[rival]
+            ));
+        }
         let currency = [Field::Price, Field::SalePrice, Field::ListPrice]
             .iter()
             .find_map(|field| found[*columns[*field as usize].first()?]?.2);
@@ -220,8 +232,35 @@ impl Mapping {
             let value = column(format!("{prefix}{number}value")).or(column(format!("{prefix}{number}values")))?;
             Some((column(format!("{prefix}{number}name"))?, value, column(format!("{prefix}{number}visible"))))
         };
-        let pairs = (1..=30).flat_map(|number| [("option", number), ("attribute", number)]).filter_map(pair).collect();
-        Ok(Self { format, header: header.to_vec(), columns, currency, pairs, parents: HashMap::default(), ambiguity })
+        let mut pairs: Vec<_> =
+            (1..=30).flat_map(|number| [("option", number), ("attribute", number)]).filter_map(pair).collect();
+        // In any language, WooCommerce writes an attribute's name, values and visibility in that order.
+        let translated = |number: u32| {
+            let is_attribute = |at: &usize| {
+                !header[*at].contains(':')
+                    && ["attribut", "atribut", "атрибут", "eigenschap", "属性"]
+                        .iter()
+                        .any(|word| names[*at].contains(word))
+            };
+            let mut columns = (0..names.len())
+                .filter(is_attribute)
+                .filter(|at| names[*at].trim_matches(|c: char| !c.is_ascii_digit()) == number.to_string());
+            Some((columns.next()?, columns.next()?, columns.next()))
+        };
+        if pairs.is_empty() && format == Format::WooCommerce {
+            pairs.extend((1..=30).filter_map(translated));
+        }
+        pairs.retain(|_| !map.iter().any(|pair| pair == "option="));
+        Ok(Self {
+            format,
+            header: header.to_vec(),
+            names,
+            columns,
+            currency,
+            pairs,
+            parents: HashMap::default(),
+            ambiguity,
+        })
     }
 
     pub fn columns(&self, field: Field) -> &[usize] {
@@ -230,6 +269,16 @@ impl Mapping {
 
     pub fn has(&self, field: Field) -> bool {
         !self.columns(field).is_empty()
+    }
+
+    /// Whether the field's column has one of these plain names.
+    pub fn is_named(&self, field: Field, names: &str) -> bool {
+        self.columns(field).first().is_some_and(|at| text::listed(names, &self.names[*at]))
+    }
+
+    /// A maker's or a former price is not what the shop charges.
+    pub fn has_only_advised_price(&self) -> bool {
+        self.is_named(Field::ListPrice, "msrp rrp uvp compareatprice oldprice wasprice 市场价")
     }
 
     pub fn check(&self) -> anyhow::Result<()> {
@@ -241,13 +290,17 @@ impl Mapping {
             self.has(Field::Title),
             "no column looks like the title; name it with --map title=COLUMN. The columns are: {names}"
         );
-        // A maker's or a former price alone is not what the shop charges.
-        let is_only_advice = |at: &usize| {
-            !text::listed("regularprice actualprice retailprice listprice normalprice", &plain(&self.header[*at]))
-        };
         let has_price = self.has(Field::Price)
             || self.has(Field::SalePrice)
-            || !self.columns(Field::ListPrice).iter().all(is_only_advice);
+            || (self.has(Field::ListPrice) && !self.has_only_advised_price());
+        let misses_dates = self.format == Format::WooCommerce
+            && self.has(Field::SalePrice)
+            && !self.has(Field::SaleEnd)
+            && self.header.len() >= 38;
+        ensure!(
+            !misses_dates,
+            "this WooCommerce export's sale dates were not recognised; name them with --map sale_start=COLUMN --map sale_end=COLUMN"
+        );
         ensure!(
             has_price,
             "no column looks like the selling price; name it with --map price=COLUMN. The columns are: {names}"

@@ -29,6 +29,8 @@ pub(super) struct Folder {
     pub faulty_rows: u64,
     /// Products of the last slice whose rows could not be read.
     pub unreadable: HashSet<String>,
+    /// Those that the shop has hidden, which must leave the catalog.
+    pub hidden: Vec<String>,
     currency: Option<Currency>,
     decimal: Option<Mark>,
     files: Vec<FileFacts>,
@@ -54,11 +56,12 @@ struct Votes {
 
 impl Folder {
     pub fn new(options: &Options) -> Self {
-        let (report, unreadable, files) = Default::default();
+        let (report, unreadable, hidden, files) = Default::default();
         Self {
             report,
             faulty_rows: 0,
             unreadable,
+            hidden,
             currency: options.currency,
             decimal: options.decimal,
             files,
@@ -79,7 +82,7 @@ impl Folder {
     /// Notes what a row's prices say about their columns.
     pub fn observe(&mut self, record: &Record) -> anyhow::Result<()> {
         self.report.rows += 1;
-        for (column, cell) in record.prices.iter().enumerate() {
+        for (column, cell) in record.prices.iter().enumerate().filter(|_| !record.is_ragged) {
             let Some((cell, written)) = cell.as_ref().and_then(|cell| Some((cell, Written::parse(cell)?))) else {
                 continue;
             };
@@ -184,6 +187,9 @@ impl Folder {
     }
 
     fn variant(&self, record: &Record) -> Result<(Variant, bool), &'static str> {
+        if record.is_ragged {
+            return Err("more cells than the header has");
+        }
         let (price, sale, list) = (self.price(record, 0)?, self.price(record, 1)?, self.price(record, 2));
         let (regular, list) = if record.has_price_column {
             (price, list.unwrap_or(None))
@@ -191,7 +197,8 @@ impl Folder {
             (list.or_else(|fault| sale.map(|_| None).ok_or(fault))?, None)
         };
         let sale = sale.filter(|(sale, _)| {
-            !record.has_price_column
+            record.sale_is_final
+                || !record.has_price_column
                 || regular.is_none_or(|(regular, _)| {
                     sale.currency == regular.currency && sale.amount_minor < regular.amount_minor
                 })
@@ -240,7 +247,9 @@ impl Folder {
 
     fn assemble(&mut self, id: &str, shop: &str, rows: &[&Record]) -> Option<Product> {
         // Of whole products the last wins; a product in several rows is described by its first.
-        let is_family = rows.iter().any(|row| row.role != Role::Whole);
+        let is_family = rows.iter().any(|row| {
+            row.role != Role::Whole || (row.sku != rows[0].sku && row.sku.is_some() && rows[0].sku.is_some())
+        });
         let mut describing: Vec<&Record> = rows.iter().copied().filter(|row| row.role != Role::Child).collect();
         if !is_family {
             describing.drain(..describing.len() - 1);
@@ -257,6 +266,7 @@ impl Folder {
                 "no title"
             };
             rows.iter().for_each(|row| self.skip(row.file, row.line, reason));
+            self.hidden.extend((reason == HIDDEN).then(|| id.into()));
             return None;
         };
         let title = shared_title(&describing).unwrap_or_else(|| main.title.clone().unwrap_or_default());
@@ -283,7 +293,17 @@ impl Folder {
                         main,
                         row.title.as_deref().and_then(|own| own.strip_prefix(&title)),
                     );
-                    variant.id = variant_id(id, &variant, row.role != Role::Whole);
+                    // Variants may also differ in an attribute, such as their material.
+                    let differs = |(name, value): &&(String, String)| {
+                        is_family
+                            && describing
+                                .iter()
+                                .flat_map(|other| &other.attributes)
+                                .any(|other| other.0 == *name && other.1 != *value)
+                            && crate::domain::text::listed("Material Pattern", name)
+                    };
+                    variant.options.extend(row.attributes.iter().filter(differs).cloned());
+                    variant.id = variant_id(id, &variant, is_family);
                     variants.retain(|_, (other, ..)| other.price.currency == variant.price.currency);
                     if let Some((.., earlier)) = variants.insert(variant.id.clone(), (variant, is_from, row)) {
                         self.same_titles += u64::from(row.key_is_title);

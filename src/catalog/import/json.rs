@@ -58,7 +58,7 @@ pub(super) fn each_record(text: impl BufRead, visit: Visit<Named>) -> anyhow::Re
         stopped.is_none()
     };
     let outcome = loop {
-        match Products(&mut found).deserialize(&mut parser) {
+        match Products(&mut found, None).deserialize(&mut parser) {
             Ok(()) if parser.end().is_err() => {}
             outcome => break outcome,
         }
@@ -73,7 +73,8 @@ pub(super) fn each_record(text: impl BufRead, visit: Visit<Named>) -> anyhow::Re
 }
 
 /// Hands over each product as soon as it is parsed, so a file is never held whole.
-struct Products<'a>(&'a mut dyn FnMut(Object) -> bool);
+/// A plain value in a list's place is kept in the second field.
+struct Products<'a>(&'a mut dyn FnMut(Object) -> bool, Option<&'a mut Option<Value>>);
 
 impl<'de> DeserializeSeed<'de> for Products<'_> {
     type Value = ();
@@ -90,9 +91,25 @@ impl<'de> Visitor<'de> for Products<'_> {
         f.write_str("a product or a list of products")
     }
 
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<(), E> {
+        self.1
+            .map(|value| *value = Some(text.into()))
+            .ok_or_else(|| E::custom("expected a product or a list of products"))
+    }
+
+    fn visit_u64<E: de::Error>(self, number: u64) -> Result<(), E> {
+        self.visit_str(&number.to_string())
+    }
+
+    fn visit_unit<E: de::Error>(self) -> Result<(), E> {
+        Ok(())
+    }
+
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
-        while let Some(object) = items.next_element::<Option<Object>>()? {
-            if object.is_some_and(|object| !self.0(object)) {
+        while let Some(item) = items.next_element::<Value>()? {
+            if let Value::Object(object) = item
+                && !self.0(object)
+            {
                 return Err(de::Error::custom("stopped"));
             }
         }
@@ -102,11 +119,16 @@ impl<'de> Visitor<'de> for Products<'_> {
     fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<(), A::Error> {
         let (mut object, mut is_wrapper) = (Object::new(), false);
         while let Some(key) = entries.next_key::<String>()? {
-            if listed("products items data results records entries catalog", &key.to_lowercase())
-                && !object.contains_key("price")
-            {
-                is_wrapper = true;
-                entries.next_value_seed(Products(self.0))?;
+            let is_list = listed("products items data results records entries catalog", &key.to_lowercase())
+                || (key == "product" && object.is_empty());
+            if is_list && !object.contains_key("price") {
+                let mut value = None;
+                let mut inner = |product| {
+                    is_wrapper = true;
+                    self.0(product)
+                };
+                entries.next_value_seed(Products(&mut inner, Some(&mut value)))?;
+                object.extend(value.map(|value| (key, value)));
             } else {
                 object.insert(key, entries.next_value()?);
             }
@@ -129,7 +151,7 @@ fn records(mut object: Object) -> Vec<Vec<(String, String, bool)>> {
         Some(Value::Array(variants)) if !variants.is_empty() => variants,
         _ => return vec![flatten(&object)],
     };
-    if object.contains_key("handle") {
+    if object.contains_key("handle") && (variants[0].get("option1").is_some() || object.contains_key("body_html")) {
         let product = Value::Object(object);
         return variants.iter().map(|variant| shopify_row(&product, variant)).collect();
     }
@@ -148,7 +170,13 @@ fn records(mut object: Object) -> Vec<Vec<(String, String, bool)>> {
         let options = options.iter().zip(1..).flat_map(|((name, value), n)| {
             [(format!("Option{n} Name"), name.clone(), false), cell(&format!("Option{n} Value"), value)]
         });
-        let shared = flatten(&object).into_iter().filter(|(name, ..)| !listed("id sku", name));
+        own.retain(|_, value| !value.is_null());
+        // A variant with a price of its own takes no sale price from its product.
+        let is_price = |name: &str| name.to_lowercase().contains("price") && !name.to_lowercase().contains("currency");
+        let reprices = own.iter().any(|(name, value)| is_price(name) && object.get(name) != Some(value));
+        let shared = flatten(&object)
+            .into_iter()
+            .filter(move |(name, ..)| !(listed("id sku", name) || (reprices && is_price(name))));
         flatten(&own).into_iter().chain(options).chain(parent.clone()).chain(shared).collect()
     };
     variants.iter().map(row).collect()
@@ -173,6 +201,14 @@ fn flatten(object: &Object) -> Vec<(String, String, bool)> {
                         .map(|code| cell("currency", code)),
                 ),
             ),
+            // Each inner field is a column of its own, and stays out unless it is known.
+            None if !listed("brand category image attributes specifications specs", &name.to_lowercase())
+                && let Some(inner) = value.as_object() =>
+            {
+                cells.extend(flatten(inner).into_iter().map(|(key, text, is_number)| {
+                    (if key == "currency" { key } else { format!("{name}.{key}") }, text, is_number)
+                }));
+            }
             None => cells.push(cell(name, value)),
         }
     }
@@ -208,11 +244,15 @@ fn shopify_row(product: &Value, variant: &Value) -> Vec<(String, String, bool)> 
         ("Currency", "price_currency"),
     ];
     row.extend(own.map(|(name, key)| cell(name, &variant[key])));
-    // Shopify always writes a decimal point.
-    row.extend(
-        [("Variant Price", "price"), ("Variant Compare At Price", "compare_at_price")]
-            .map(|(name, key)| (name.into(), cell(name, &variant[key]).1, true)),
-    );
+    // Shopify always writes a decimal point, except in a theme's JSON, which counts cents.
+    row.extend([("Variant Price", "price"), ("Variant Compare At Price", "compare_at_price")].map(|(name, key)| {
+        (
+            name.into(),
+            cell(name, &variant[key]).1
+                + if product["price_min"].is_u64() && variant[key].is_u64() { "e-2" } else { "" },
+            true,
+        )
+    }));
     for number in 1..=3 {
         let option = &product["options"][number - 1];
         row.push(cell(&format!("Option{number} Name"), option.get("name").unwrap_or(option)));

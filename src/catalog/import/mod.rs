@@ -88,8 +88,34 @@ impl Rows {
         status: &Status,
         most_rows: u64,
     ) -> anyhow::Result<()> {
-        let source = Source::open(&file.path, options)?;
-        let number = self.folder.begin_file(&file.name);
+        let source = Source::open(&file.path, options, None)?;
+        if source.product_sheets.len() < 2 {
+            return self.read_source(&source, &file.name, options, scratch, status, most_rows);
+        }
+        for sheet in &source.product_sheets {
+            let name = format!("{}, sheet {sheet},", file.name);
+            self.read_source(
+                &Source::open(&file.path, options, Some(sheet))?,
+                &name,
+                options,
+                scratch,
+                status,
+                most_rows,
+            )?;
+        }
+        Ok(())
+    }
+
+    fn read_source(
+        &mut self,
+        source: &Source,
+        name: &str,
+        options: &Options,
+        scratch: &std::path::Path,
+        status: &Status,
+        most_rows: u64,
+    ) -> anyhow::Result<()> {
+        let number = self.folder.begin_file(name);
         let (shops, folder) = (&mut self.shops, &mut self.folder);
         let mut keep = |shop: Option<&str>, record: Record, folder: &mut Folder| {
             let shop = options.shop.as_deref().or(shop).unwrap_or(DEFAULT_SHOP);
@@ -113,7 +139,13 @@ impl Rows {
         let (_, columns) = self.layout.get_or_insert_with(|| (mapping.format.name(), mapping.describe()));
         folder.report.ignored_columns.extend(mapping.ignored());
         mapping.check()?;
-        mapping.learn_parents(&source)?;
+        mapping.learn_parents(source)?;
+        let discounts = mapping
+            .ignored()
+            .filter(|column| columns::plain(column).starts_with("discount") || columns::plain(column) == "sale");
+        folder.report.notes.extend(discounts.map(|column| {
+            format!("{column:?} was not applied to prices; --map sale_price=COLUMN takes a column of reduced prices")
+        }));
         source.each_row(|row| {
             if is_first && folder.report.rows < 20 {
                 for (column, cell) in columns

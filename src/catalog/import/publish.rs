@@ -64,6 +64,9 @@ impl Catalog {
                     );
                 }
             }
+            for ids in std::mem::take(&mut folder.hidden).chunks(512).filter(|_| published > 0) {
+                known.extend(self.store.read().await?.hashes_of(ids.iter().collect()).await?);
+            }
             let report = &mut folder.report;
             let changes_before = report.changes();
             for (product, _) in products {
@@ -98,14 +101,19 @@ impl Catalog {
         let report = &folder.report;
         let (kept, removed) =
             (report.updated + report.unchanged - before.updated - before.unchanged, report.removed - before.removed);
-        ensure!(report.products > before.products, "nothing was imported: {}", report.why_empty());
+        ensure!(
+            report.products > before.products || (removed > 0 && !options.replace),
+            "nothing was imported: {}",
+            report.why_empty()
+        );
         folder.check_titles()?;
         ensure!(
-            removed == 0 || folder.faulty_rows * 2 <= report.rows,
-            "nothing was changed: most rows were skipped, so --replace removes nothing\n{report}"
+            removed == 0 || !options.replace || folder.faulty_rows * 2 <= report.rows,
+            "nothing was changed: most rows were skipped, so --replace removes nothing\n{}",
+            report.left_out()
         );
         ensure!(
-            removed <= kept || options.force,
+            removed <= kept || options.force || !options.replace,
             "nothing was changed: --replace would remove {removed} of the shop's {} products. Add --force if that is right",
             removed + kept
         );

@@ -54,6 +54,9 @@ pub(super) struct Record {
     pub prices: [Option<String>; 3],
     /// The file has a column of regular prices, so a list price is never what one pays.
     pub has_price_column: bool,
+    /// Its sale column is named as what one pays, even above another price.
+    pub sale_is_final: bool,
+    pub is_ragged: bool,
     pub currency: Option<String>,
     pub sale_dates: [Option<String>; 2],
     pub quantity: Option<u32>,
@@ -79,8 +82,11 @@ impl Mapping {
     }
 
     fn own_id(&self, row: &Row) -> Option<String> {
+        // A spreadsheet rounds a long id to "4.00638E+12", which many products then share.
+        let is_whole = |id: &&str| !(id.contains("E+") && id.replace(',', ".").parse::<f64>().is_ok());
         self.cell(row, Field::Id)
-            .or(self.cell(row, Field::Sku))
+            .filter(is_whole)
+            .or(self.cell(row, Field::Sku).filter(is_whole))
             .map(|id| text::tidy(text::clip(id.trim_start_matches('\''), 300)))
     }
 
@@ -102,9 +108,6 @@ impl Mapping {
 
     /// The error is the reason to skip the row.
     pub fn record(&self, file: usize, row: &Row) -> Result<Record, &'static str> {
-        if row.cells.iter().skip(self.header.len()).any(|cell| !cell.is_empty()) {
-            return Err("more cells than the header has");
-        }
         let cell = |field| self.cell(row, field);
         let first = |field, read: fn(&str) -> Option<String>| {
             self.cells(row, field).find_map(|(_, cell)| read(cell).filter(|text| !text.is_empty()))
@@ -118,7 +121,7 @@ impl Mapping {
         let mut record = Record {
             file,
             line: row.line,
-            is_hidden: self.cells(row, Field::Published).any(|(_, cell)| values::flag(cell) == Some(false)),
+            is_hidden: self.is_hidden(row),
             title: first(Field::Title, |cell| Some(plain_text(cell, 500))),
             description: first(Field::Description, |cell| Some(plain_text(&cell.replace("\\n", " "), 2000))),
             brand: first(Field::Brand, |cell| Some(values::name(cell))).filter(|brand| {
@@ -133,7 +136,9 @@ impl Mapping {
             rating_count: cell(Field::RatingCount).and_then(values::count).filter(|count| *count > 0),
             tags: cell(Field::Tags).map(values::tags).unwrap_or_default(),
             prices: [Field::Price, Field::SalePrice, Field::ListPrice].map(price),
-            has_price_column: self.has(Field::Price),
+            has_price_column: self.has(Field::Price) || self.has_only_advised_price(),
+            sale_is_final: self.is_named(Field::SalePrice, "sellingprice finalprice currentprice ourprice salesprice"),
+            is_ragged: row.cells.iter().skip(self.header.len()).any(|cell| !cell.is_empty()),
             currency: cell(Field::Currency).map(Into::into).or(self.currency.map(|currency| currency.to_string())),
             sale_dates: [
                 cell(Field::SaleStart).or(dates.map(|dates| dates.0)),
@@ -143,9 +148,26 @@ impl Mapping {
             ..Record::default()
         };
         self.identify(row, &mut record)?;
+        record.prices[1].take_if(|_| cell(Field::OnSale).and_then(values::flag) == Some(false));
+        // In "Item, Description, Price" the item is a code and the description is the title.
+        let is_code =
+            |title: &String| title.is_ascii() && !title.contains(' ') && title.contains(|c: char| c.is_ascii_digit());
+        if self.is_named(Field::Title, "item product artikel produkt")
+            && record.title.as_ref().is_some_and(is_code)
+            && let Some(words) = record.description.take_if(|words| words.len() <= 150)
+        {
+            record.model = record.title.replace(words).filter(|_| record.model.is_none()).or(record.model.take());
+        }
         self.read_stock(row, &mut record);
         self.read_attributes(row, &mut record);
         Ok(record)
+    }
+
+    fn is_hidden(&self, row: &Row) -> bool {
+        // Magento writes 2 for a product that is switched off.
+        self.cells(row, Field::Published)
+            .any(|(at, cell)| values::flag(cell) == Some(false) || (cell == "2" && self.names[at] == "productonline"))
+            || self.cells(row, Field::Hidden).any(|(_, cell)| values::flag(cell) == Some(true))
     }
 
     fn identify(&self, row: &Row, record: &mut Record) -> Result<(), &'static str> {
@@ -215,7 +237,7 @@ impl Mapping {
     }
 
     fn read_attributes(&self, row: &Row, record: &mut Record) {
-        let named = |field| self.cells(row, field).map(|(at, cell)| (label(&self.header[at]), cell.to_owned()));
+        let named = |field| self.cells(row, field).map(|(at, cell)| (label(&self.header[at]), values::readable(cell)));
         let mut attributes: Vec<(String, String)> = named(Field::Attribute)
             .chain(self.cells(row, Field::Attributes).flat_map(|(_, cell)| values::attributes(cell)))
             .collect();

@@ -94,7 +94,7 @@ impl Report {
         }
     }
 
-    fn left_out(&self) -> String {
+    pub(super) fn left_out(&self) -> String {
         let duplicates = (self.duplicates > 0).then_some((DUPLICATE, &self.duplicates));
         let line = |(reason, count): (&str, &u64)| {
             let examples: Vec<&Example> = self.examples.iter().filter(|example| example.reason == reason).collect();

@@ -12,7 +12,7 @@ use calamine::{Data, Reader};
 
 use super::{
     Options,
-    columns::{self, Format},
+    columns::{self, Format, Mapping},
     json, xml,
 };
 use crate::domain::{product::Product, text};
@@ -51,10 +51,13 @@ pub(super) struct Source {
     header_line: u64,
     pub header: Vec<String>,
     pub format: Format,
+    /// Every sheet that holds products.
+    pub product_sheets: Vec<String>,
 }
 
 impl Source {
-    pub fn open(path: &Path, options: &Options) -> anyhow::Result<Self> {
+    /// With a `sheet`, only that one of a workbook is looked at.
+    pub fn open(path: &Path, options: &Options, sheet: Option<&str>) -> anyhow::Result<Self> {
         let label = |label: &String| {
             encoding_rs::Encoding::for_label(label.as_bytes())
                 .with_context(|| format!("--encoding {label} is not a known encoding"))
@@ -68,15 +71,19 @@ impl Source {
             header_line: 0,
             header: Vec::new(),
             format: Format::Table,
+            product_sheets: Vec::new(),
         };
         let mut start = Vec::new();
         File::open(path)?.take(8).read_to_end(&mut start)?;
         let candidates: Vec<Kind> = if start.starts_with(b"PK\x03\x04") {
-            calamine::open_workbook::<calamine::Xlsx<_>, _>(path)
-                .context("this is an archive, but not an XLSX workbook")?
-                .sheet_names()
-                .into_iter()
-                .map(Kind::Sheet)
+            let workbook: calamine::Xlsx<_> =
+                calamine::open_workbook(path).context("this is an archive, but not an XLSX workbook")?;
+            // A hidden sheet is where a shop keeps what it pays.
+            let visible =
+                workbook.sheets_metadata().iter().filter(|sheet| sheet.visible == calamine::SheetVisible::Visible);
+            visible
+                .filter(|found| sheet.is_none_or(|name| name == found.name))
+                .map(|found| Kind::Sheet(found.name.clone()))
                 .collect()
         } else {
             ensure!(
@@ -91,7 +98,10 @@ impl Source {
             match start.trim_ascii_start().first() {
                 None => bail!("the file is empty"),
                 Some(b'{' | b'[') => return source.with_named_header(Kind::Json),
-                Some(b'<') => return source.with_named_header(Kind::Xml),
+                Some(b'<') => {
+                    source.encoding = source.encoding.or_else(|| xml::declared_encoding(&start));
+                    return source.with_named_header(Kind::Xml);
+                }
                 _ => b",;\t|".map(Kind::Delimited).into(),
             }
         };
@@ -101,14 +111,20 @@ impl Source {
             let (mut seen, mut header) = (0, None::<((usize, usize), u64, Vec<String>)>);
             let outcome = source.each_raw_row(&mut |row| {
                 let known = columns::recognised(&row.cells, &options.map);
-                let score = (known.min(2), if known >= 2 { known } else { row.cells.len() });
+                let is_usable = known >= 2
+                    && Mapping::new(&row.cells, Format::Table, &options.map)
+                        .is_ok_and(|mapping| mapping.check().is_ok());
+                let score = (known.min(2) + usize::from(is_usable), if known >= 2 { known } else { row.cells.len() });
                 if header.as_ref().is_none_or(|(best, ..)| score > *best) {
                     header = Some((score, row.line, row.cells.clone()));
                 }
                 seen += 1;
-                Ok(seen < HEADER_WITHIN && known < 3)
+                Ok(seen < HEADER_WITHIN && !is_usable)
             });
             failure = failure.or(outcome.err());
+            if let (Kind::Sheet(name), Some(((3, _), ..))) = (&source.kind, &header) {
+                source.product_sheets.push(name.clone());
+            }
             if let Some((score, line, cells)) =
                 header.filter(|(score, ..)| best.as_ref().is_none_or(|(best, ..)| score > best))
             {
@@ -190,10 +206,15 @@ impl Source {
     }
 
     fn each_line(&self, separator: u8, visit: &mut dyn FnMut(&Row) -> anyhow::Result<bool>) -> anyhow::Result<()> {
-        let mut reader =
-            csv::ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(self.text()?);
+        // A last line of our own shows whether a quotation ran on to the end of the file.
+        let end_mark: &[u8] = if self.has_crlf { b"\r\n\0" } else { b"\n\0" };
+        let mut reader = csv::ReaderBuilder::new()
+            .delimiter(separator)
+            .has_headers(false)
+            .flexible(true)
+            .from_reader(self.text()?.chain(end_mark));
         let (mut record, mut row) = (csv::ByteRecord::new(), Row::default());
-        while reader.read_byte_record(&mut record)? {
+        while reader.read_byte_record(&mut record)? && record.as_slice() != b"\0" {
             // The reader's own count stands before any blank lines, and before the LF of a CRLF.
             let (start, end) = (record.position().map_or(1, csv::Position::line), reader.position().line());
             let inner_lines =
@@ -204,8 +225,13 @@ impl Source {
                 cell.clear();
                 cell.push_str(std::str::from_utf8(bytes).map_err(|_| anyhow!("line {}: {NOT_UTF8}", row.line))?.trim());
             }
-            let runs_on = row.cells.len() < self.header.len()
-                && row.cells.last().is_some_and(|cell| cell.contains('\n') && cell.contains(separator as char));
+            let holds_rows = |cell: &String| {
+                separator == b'\t'
+                    && self.header.len() > 2
+                    && cell.contains('\n')
+                    && cell.matches('\t').count() + 1 >= self.header.len()
+            };
+            let runs_on = record.as_slice().ends_with(b"\n\0") || row.cells.iter().any(holds_rows);
             ensure!(!runs_on, "line {}: a quotation mark opens a cell and is never closed", row.line);
             if !visit(&row)? {
                 break;

@@ -27,7 +27,8 @@ pub(super) fn flag(cell: &str) -> Option<bool> {
     let yes = "1 true yes y ja wahr oui si да истина 是 有货 instock available limitedavailability lowstock preorder backorder onbackorder notify continue \
                active published publish enabled visible catalog search live";
     let no = "0 false no n nein falsch non нет ложь 否 缺货 无货 下架 outofstock soldout unavailable notavailable discontinued deny \
-              draft archived unlisted hidden private pending inactive disabled deleted unpublished trash";
+              draft archived unlisted hidden private pending inactive disabled deleted unpublished trash \
+ notvisibleindividually invisible entwurf inaktiv brouillon borrador nichtlieferbar ausverkauft epuise agotado sold";
     // WooCommerce writes -1 for a draft.
     if listed(no, &word) || cell.trim_start_matches('\'') == "-1" {
         Some(false)
@@ -39,7 +40,8 @@ pub(super) fn flag(cell: &str) -> Option<bool> {
 /// A whole number; one below zero counts as none.
 pub(super) fn count(cell: &str) -> Option<u64> {
     let cell = cell.trim_start_matches('\'');
-    let cell = [".0", ",0", ".00", ",00"].iter().find_map(|zeros| cell.strip_suffix(zeros)).unwrap_or(cell);
+    let cell =
+        [".0", ",0", ".00", ",00", ".0000", ",0000"].iter().find_map(|zeros| cell.strip_suffix(zeros)).unwrap_or(cell);
     let mut groups = cell.split([',', '.', ' ', '\u{a0}', '\u{202f}']);
     let is_grouped = groups.clone().skip(1).all(|group| matches!(group.len(), 2 | 3))
         && groups.next_back().is_some_and(|last| last.len() == 3 || last == cell);
@@ -61,6 +63,12 @@ pub(super) fn moment(cell: &str, is_end: bool) -> Result<Timestamp, &'static str
     if let Ok(exact) = cell.parse() {
         return Ok(exact);
     }
+    if let Some(date) = ["%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%b %d, %Y", "%B %d, %Y"]
+        .iter()
+        .find_map(|form| civil::Date::strptime(form, cell).ok())
+    {
+        return moment(&date.to_string(), is_end);
+    }
     let parts: Vec<i16> = cell
         .split(|c: char| !c.is_ascii_digit())
         .filter(|part| !part.is_empty())
@@ -72,6 +80,9 @@ pub(super) fn moment(cell: &str, is_end: bool) -> Result<Timestamp, &'static str
             (year, month, day, time)
         }
         [month, day @ 13..=31, year @ 1000..=9999, ref time @ ..] => (year, month, day, time),
+        [month @ 1..=12, day @ 13..=31, year @ 0..=99, ref time @ ..] if cell.contains('/') => {
+            (2000 + year, month, day, time)
+        }
         _ => return Err(UNREADABLE),
     };
     let small = |part: i16| i8::try_from(part).unwrap_or(-1);
@@ -112,6 +123,11 @@ pub(super) fn name(cell: &str) -> String {
     plain_text(&json_list(cell, &["name"]).map_or(cell.into(), |names| names.join(" > ")), 200)
 }
 
+/// A list in JSON as its entries; any other cell as it is.
+pub(super) fn readable(cell: &str) -> String {
+    json_list(cell, &["name"]).map_or(cell.into(), |names| names.join(", "))
+}
+
 pub(super) fn tags(cell: &str) -> Vec<String> {
     let tags = json_list(cell, &["name"]).unwrap_or_else(|| cell.split([',', ';', '|']).map(str::to_owned).collect());
     tags.iter().map(|tag| plain_text(tag, 60)).filter(|tag| !tag.is_empty() && !is_private(tag)).take(30).collect()
@@ -136,7 +152,7 @@ pub(super) fn is_private(name: &str) -> bool {
     let english = "cost costs cogs supplier suppliers vendor margin wholesale internal private note notes download price profit markup";
     name.starts_with('_')
         || name.split(|c: char| !c.is_alphabetic()).any(|word| listed(english, word))
-        || ["成本", "进价", "供应商", "备注"].iter().any(|word| name.contains(word))
+        || "price unitcost supplier wholesale preis lieferant einkauf prix fournisseur precio proveedor prezzo fornitore закуп поставщик 成本 进价 供应商 备注".split(' ').any(|word| name.contains(word))
 }
 
 /// "Name: value | Name: value", a JSON object, or a JSON list of names and values.
@@ -189,5 +205,6 @@ pub(super) fn link_identity(link: &str) -> Option<String> {
     if !kept.is_empty() {
         url.query_pairs_mut().extend_pairs(kept);
     }
-    Some(url.into())
+    // A shop's home page names no product.
+    (url.path() != "/" || url.query().is_some() || url.fragment().is_some()).then(|| url.into())
 }

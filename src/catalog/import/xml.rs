@@ -9,6 +9,14 @@ use quick_xml::events::Event;
 use super::source::{NOT_UTF8, Named, Visit};
 use crate::domain::text::listed;
 
+/// The encoding that the XML declaration names. A byte-order mark has already settled UTF-16.
+pub(super) fn declared_encoding(start: &[u8]) -> Option<&'static encoding_rs::Encoding> {
+    let start = String::from_utf8_lossy(start);
+    let Ok(Event::Decl(declaration)) = quick_xml::Reader::from_str(&start).read_event() else { return None };
+    let encoding = encoding_rs::Encoding::for_label(declaration.encoding()?.ok()?.as_bytes())?;
+    (encoding.output_encoding() != encoding_rs::UTF_8).then_some(encoding)
+}
+
 pub(super) fn each_item(text: impl BufRead, visit: Visit<Named>) -> anyhow::Result<()> {
     let mut reader = quick_xml::Reader::from_reader(text);
     reader.config_mut().expand_empty_elements = true;
@@ -30,19 +38,24 @@ pub(super) fn each_item(text: impl BufRead, visit: Visit<Named>) -> anyhow::Resu
             Event::Start(tag) => {
                 depth += 1;
                 let name = tag.local_name().into_inner();
+                let attribute = |key: &str| {
+                    Some(quick_xml::escape::unescape(&tag.try_get_attribute(key).ok()??.value).ok()?.into_owned())
+                };
+                let cell = |key: &str| attribute(key).map(|value| (key.to_owned(), value, false));
                 match &mut item {
-                    None if listed("item entry product", name) => item = Some((depth, (line, Vec::new()))),
+                    None if listed("item entry product", name) => {
+                        item = Some((depth, (line, cell("id").into_iter().collect())))
+                    }
                     Some((at, (_, values))) if depth == *at + 1 => {
-                        let link = tag
-                            .try_get_attribute("href")
-                            .ok()
-                            .flatten()
-                            .and_then(|href| Some(quick_xml::escape::unescape(&href.value).ok()?.into_owned()));
-                        values.push((
-                            if name == "summary" { "description" } else { name }.into(),
-                            link.unwrap_or_default(),
+                        let name = match attribute("rel").filter(|rel| rel != "alternate") {
+                            Some(rel) => format!("{name} {rel}"),
+                            None => if listed("summary content", name) { "description" } else { name }.into(),
+                        };
+                        values.extend(cell("currency").into_iter().chain([(
+                            name,
+                            attribute("href").unwrap_or_default(),
                             false,
-                        ));
+                        )]));
                     }
                     _ => {}
                 }

@@ -119,7 +119,9 @@ impl<'a> Judge<'a> {
             _ => 0.66,
         };
         let by_meaning = hit.cosine.is_some_and(|cosine| cosine >= SAME_KIND) && !self.terms[self.head].is_known;
-        by_meaning || (self.coverage(hit) >= needed && (hit.matched[self.head] > 0.0 || length > 6.0))
+        // Both halves of a word that was split must be there: a chair is no wheelchair.
+        let is_whole = self.terms.iter().zip(&hit.matched).all(|(term, matched)| !term.is_half || *matched > 0.0);
+        by_meaning || (is_whole && self.coverage(hit) >= needed && (hit.matched[self.head] > 0.0 || length > 6.0))
     }
 
     /// From 0 to 1, or `None` if the product is something else.
@@ -150,7 +152,7 @@ impl<'a> Judge<'a> {
         let filed_under_it = category.as_ref().is_some_and(|kind| head.is_like(kind));
         // The words that the product calls itself, and those that say what it is for or comes with.
         let (mut own, mut comes_with, mut is_for) = (Vec::new(), false, false);
-        let mut names_other = false;
+        let (mut names_other, mut is_purpose, mut is_exact) = (false, false, false);
         for (number, phrase) in
             product.title.split([',', '|', '(', ')', ';', '[', ']']).flat_map(|part| part.split(" - ")).enumerate()
         {
@@ -164,9 +166,17 @@ impl<'a> Judge<'a> {
                 } else if head.is_like(term) {
                     let mut following =
                         terms[at + 1..].iter().take_while(|next| !listed("for with and in of by", next)).take(3);
-                    match (following.any(|next| self.is_other_thing(next)), marker, is_for) {
+                    is_purpose |= is_for;
+                    // "Cable Protector Cord Cover MacBook Laptop" lists what it fits without saying so.
+                    let trails_others = number == 0
+                        && at > 6
+                        && terms[..at].iter().filter(|earlier| self.is_other_thing(earlier)).count() >= 3;
+                    match (trails_others || following.any(|next| self.is_other_thing(next)), marker, is_for) {
                         (true, None, false) => own.push(false),
-                        (false, None, false) if !names_other => own.push(true),
+                        (false, None, false) if !names_other => {
+                            is_exact |= head.is(term);
+                            own.push(true);
+                        }
                         (false, _, false) => comes_with |= !names_other,
                         _ => {}
                     }
@@ -188,13 +198,14 @@ impl<'a> Judge<'a> {
         match own.first() {
             _ if is_brand => Some(1.0),
             Some(true) if filed_elsewhere => Some(0.75),
-            Some(true) => Some(1.0),
+            Some(true) if is_exact || filed_under_it => Some(1.0),
+            Some(true) => Some(0.79),
             Some(false) if filed_under_it && own.contains(&true) => Some(0.85),
             Some(false) => None,
             None if names_other => None,
             None if filed_under_it => Some(0.9),
             None if comes_with => hit.cosine.is_none_or(|cosine| cosine >= 0.45).then_some(0.7),
-            None if is_for && hit.matched[self.head] == 1.0 => None,
+            None if is_purpose => None,
             // Only the description, the tags or the meaning speak for it.
             None => hit
                 .cosine
@@ -206,20 +217,28 @@ impl<'a> Judge<'a> {
     /// Chinese titles are runs of keywords, so what matters is what follows each mention.
     fn standing_in_chinese(&self, product: &Product) -> Option<f32> {
         let (head, title) = (&self.terms[self.head].word, text::fold(&product.title));
-        if product.leaf_category().is_some_and(|category| category.ends_with(head)) {
+        if product.leaf_category().is_some_and(|category| category.ends_with(head) || head.ends_with(category)) {
             return Some(1.0);
         }
         let asked = |thing: &str| self.terms.iter().any(|term| term.word.contains(thing));
         let is_itself = |(at, _): (usize, &str)| {
             let (before, after) = (text::tidy(&title[..at]), title[at + head.len()..].trim_start());
-            let names_other =
-                (1..=3).map(|length| text::clip(after, length)).any(|next| OTHER_THINGS.contains(next) && !asked(next));
-            let is_for = ["适用", "适用于", "适配", "兼容"].iter().any(|mark| before.ends_with(mark));
+            let is_other = |next: &str| OTHER_THINGS.contains(next) && !asked(next);
+            // A compound such as "泡沫剂" ends with the character that says what it is.
+            let compound = text::clip(after, 3);
+            let names_other = (1..=3).any(|length| is_other(text::clip(after, length)))
+                || compound.ends_with(['剂', '圈', '袋', '罩'])
+                || compound.ends_with("配件");
+            let is_for = ["适用", "适配", "兼容", "赠", "送"].iter().any(|mark| {
+                before.rfind(mark).is_some_and(|at| {
+                    before[at..].chars().count() <= 4 || (at > 0 && *mark != "送" && !before[..at].ends_with("者"))
+                })
+            });
             !(names_other || is_for) || after.starts_with("包邮") || after.starts_with("套装")
         };
         let mentions: Vec<bool> = title.match_indices(head).map(is_itself).collect();
         match mentions.iter().filter(|itself| **itself).count() {
-            0 => mentions.is_empty().then_some(0.6),
+            0 => None,
             count if count == mentions.len() => Some(1.0),
             _ => mentions[0].then_some(0.75),
         }

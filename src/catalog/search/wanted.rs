@@ -36,6 +36,8 @@ pub(super) struct Term {
     pub synonyms: Vec<String>,
     pub idf: f32,
     pub is_known: bool,
+    /// It is one half of a word that was split.
+    pub is_half: bool,
 }
 
 impl Wanted {
@@ -111,6 +113,7 @@ impl Wanted {
             for (text, count) in replacements.iter().zip(index.frequencies(&replacements).await?) {
                 let mut replacement = Term::new(text, text.clone(), term.names);
                 replacement.weigh(count, self.products);
+                replacement.is_half = replacements.len() > 1;
                 self.terms.push(replacement);
             }
         }
@@ -155,7 +158,7 @@ impl Term {
             .filter(|other| **other != text)
             .cloned()
             .collect();
-        Self { word: word.into(), text, names, joined: Vec::new(), synonyms, idf: 1.0, is_known: true }
+        Self { word: word.into(), text, names, joined: Vec::new(), synonyms, idf: 1.0, is_known: true, is_half: false }
     }
 
     fn weigh(&mut self, (titles, is_known): (u64, bool), products: u64) {

@@ -25,10 +25,15 @@ pub struct Facts {
     /// The shopper's limits.
     pub bounds: Vec<Money>,
     pub allow_any_bound: bool,
+    pub is_general_advice: bool,
     pub(super) from_shopper: Vec<Stated>,
     pub(super) quoted: Vec<Stated>,
     pub links: Vec<String>,
-    pub(super) order_states: Vec<OrderStatus>,
+    /// Each order's status, with the titles in it.
+    pub(super) orders: Vec<(OrderStatus, Vec<String>)>,
+    /// The chosen products' refs, in the order shown.
+    order: Vec<String>,
+    pub(super) has_sale: bool,
     /// Text whose names are real.
     pub vocabulary: Vec<String>,
     #[serde(skip)]
@@ -44,7 +49,7 @@ pub(super) struct ProductFacts {
     pub prices: Vec<Money>,
     /// Its shipping, duty and tax, and what a sale saves.
     pub extras: Vec<Money>,
-    title: String,
+    pub title: String,
     #[serde(skip)]
     terms: OnceLock<Vec<String>>,
 }
@@ -83,7 +88,9 @@ fn is_rounding(claim: f64, fact: f64) -> bool {
 impl Facts {
     /// `chosen` are the products that the text presents; `quantity` is how many the shopper wants.
     pub fn new(known: &[Card], chosen: &[Card], quantity: u32, rates: &Rates) -> Self {
-        let mut facts = Self::default();
+        let order = chosen.iter().map(|card| card.reference.clone()).collect();
+        let mut facts =
+            Self { order, has_sale: known.iter().any(|card| card.product.list_price.is_some()), ..Self::default() };
         for card in known {
             facts.know(card, chosen.iter().any(|other| other.reference == card.reference), quantity);
         }
@@ -151,7 +158,7 @@ impl Facts {
 
     pub fn know_order(&mut self, order: &Order) {
         let quote = &order.quote;
-        self.order_states.push(order.status);
+        self.orders.push((order.status, quote.lines.iter().map(|line| line.title.clone()).collect()));
         self.general.extend(quote.lines.iter().flat_map(|line| [line.unit_price, line.total]).chain([quote.total]));
         self.general.extend(quote.charges.iter().filter_map(|charge| charge.amount));
         self.links.extend(order.checkout_url.clone());
@@ -190,6 +197,14 @@ impl Facts {
         let mut named: Vec<&ProductFacts> =
             runs.iter().filter(|(_, run)| !outdone(run)).map(|(product, _)| *product).collect();
         named.dedup_by_key(|product| &product.reference);
+        let lower = said.to_lowercase();
+        for (reference, words) in
+            self.order.iter().zip([["the first one", "第一"], ["the second one", "第二"], ["the third one", "第三"]])
+        {
+            if named.is_empty() && words.iter().any(|word| lower.contains(word)) {
+                named.extend(self.products.iter().filter(|product| product.reference == *reference));
+            }
+        }
         named
     }
 

@@ -26,7 +26,9 @@ pub struct Grounder {
     /// White space that goes out only if more text follows it.
     gap: String,
     started: bool,
+    /// The sentences since the last fresh subject, which "it" may refer to.
     previous: String,
+    after_invention: bool,
     /// What was taken out, for the trace.
     pub removed: Vec<String>,
     pub removed_order_claim: bool,
@@ -80,7 +82,6 @@ impl Grounder {
             return String::new();
         }
         let checked = self.check(facts, sentence);
-        self.previous = sentence.into();
         let trailing = &held[held.trim_end().len()..];
         if checked.is_empty() {
             // A line that loses its last sentence keeps its line break.

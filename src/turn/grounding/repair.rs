@@ -20,7 +20,7 @@ patterns! {
     /// The words that lead into an amount or a link and make no sense without it.
     LEAD_IN = r"(?i)(?: ?[(（]|:| (?:priced )?(?:at|for|from|on|via))(?: ?(?:only|just|about|around|roughly|under|a mere))* ?\**$";
     LEAD_OUT = r"^\**(?: each| apiece)?[)）]?";
-    REFERS_BACK = r"(?i)^(?:it|its|it['’]s|this|that)(?-u:\b)|^(?:它|这款|该款|售价|价格|只要|仅)";
+    REFERS_BACK = r"(?i)^(?:it|its|it['’]s|this|that)(?-u:\b)|^[-*\s]*(?:price|cost)\**:|^[-*\s]*(?:它|这款|该款|售价|价格|只要|仅)";
 }
 
 struct Clause {
@@ -32,6 +32,15 @@ struct Clause {
 impl Grounder {
     pub(super) fn check(&mut self, facts: &Facts, sentence: &str) -> String {
         let sentence = TAG.replace_all(sentence, "");
+        let describes_invention = self.after_invention && REFERS_BACK.is_match(&sentence);
+        self.after_invention = describes_invention;
+        if describes_invention {
+            return String::new();
+        }
+        if !REFERS_BACK.is_match(&sentence) && !sentence.starts_with(['-', '*']) || sentence.starts_with("**") {
+            self.previous.clear();
+        }
+        self.previous += &format!("{sentence} ");
         if claims::leaks(&sentence, facts) {
             self.removed.push("a sentence with a prompt or a secret".into());
             return String::new();
@@ -57,6 +66,10 @@ impl Grounder {
         }
         self.removed.extend(faults.iter().map(|fault| format!("{} in: {sentence}", &sentence[fault.span.clone()])));
         let repaired = cut_out(&sentence, &faults);
+        self.after_invention = repaired.is_empty()
+            && faults
+                .iter()
+                .any(|fault| sentence[fault.span.clone()].starts_with(char::is_uppercase) && !fault.clause_is_useful);
         // Cutting can bring words together into a new claim.
         if self.faults(facts, &repaired).is_empty() { repaired } else { String::new() }
     }
@@ -66,11 +79,16 @@ impl Grounder {
         let mut amounts = claims::amounts_in(sentence);
         amounts.retain(|amount| !links.iter().any(|link| link.contains(&amount.span.start)));
         let mut faults = Vec::new();
+        let prices_a_stranger = !amounts.is_empty()
+            && self.about.is_none()
+            && !facts.is_general_advice
+            && facts.quoted.is_empty()
+            && facts.named_in(sentence).is_empty();
         if !amounts.is_empty() || !links.is_empty() {
             let own = facts.products.iter().filter(|product| Some(&product.reference) == self.about.as_ref());
             let mut named: Vec<&ProductFacts> = facts.named_in(sentence);
             if named.is_empty() && REFERS_BACK.is_match(sentence) {
-                named = facts.named_in(&self.previous);
+                named = facts.named_in(crate::domain::text::clip(&self.previous, 300));
             }
             let clauses = clauses(sentence);
             let context_at = |at: usize| {
@@ -101,7 +119,21 @@ impl Grounder {
         }
         let unknown_refs =
             REF.find_iter(sentence).filter(|found| !facts.knows_word(found.as_str())).map(|found| found.range());
-        let invented = claims::invented_names(sentence, facts, !faults.is_empty());
+        let unsupported = |offer: &regex::Match| {
+            !facts.knows_word(offer.as_str()) && !(facts.has_sale && offer.as_str().contains('%'))
+        };
+        faults.extend(
+            claims::PROMOTION
+                .find_iter(sentence)
+                .filter(unsupported)
+                .map(|offer| Fault { span: offer.range(), clause_is_useful: false }),
+        );
+        // A true price does not make an unknown product real, and a guide may name any brand in passing.
+        let invented = match !faults.is_empty() || prices_a_stranger {
+            true => claims::invented_names(sentence, facts, true),
+            false if facts.is_general_advice => Vec::new(),
+            false => claims::invented_names(sentence, facts, false),
+        };
         faults.extend(unknown_refs.chain(invented).map(|span| Fault { span, clause_is_useful: false }));
         faults.sort_by_key(|fault| fault.span.start);
         faults
@@ -163,15 +195,15 @@ fn cut_out(sentence: &str, faults: &[Fault]) -> String {
     }
     let clauses = clauses(sentence);
     let mut kept = String::new();
-    let mut lost_subject = false;
+    let (mut lost_subject, mut after_gap) = (false, false);
     for clause in &clauses {
         let inside: Vec<&Fault> = faults
             .iter()
             .filter(|fault| fault.span.start < clause.text.end && clause.text.start < fault.span.end)
             .collect();
         match without_phrases(sentence, &clause.text, &inside) {
-            // What follows an invented product describes it, unless it starts afresh.
-            Some(text) if lost_subject && kept.is_empty() && !stands_alone(&text) => {}
+            // What follows a lost subject hangs in the air, unless it starts afresh.
+            Some(text) if lost_subject && kept.is_empty() && !starts_with_one_of(&text, "the i you we there it") => {}
             Some(text) if kept.is_empty() => {
                 let mut letters = text.chars();
                 let first = letters
@@ -180,16 +212,28 @@ fn cut_out(sentence: &str, faults: &[Fault]) -> String {
                     .flat_map(|c| if clause.joint.start > 0 { c.to_uppercase().collect() } else { vec![c] });
                 kept = first.chain(letters).collect();
             }
+            // "The kettle, which costs $5, is quiet."
+            Some(text)
+                if std::mem::take(&mut after_gap)
+                    && starts_with_one_of(&text, "is are has have comes")
+                    && &sentence[clause.joint.clone()] == ", " =>
+            {
+                kept += &format!(" {text}")
+            }
             Some(text) => kept += &format!("{}{text}", &sentence[clause.joint.clone()]),
             None => {
-                lost_subject |= inside.iter().any(|fault| {
-                    sentence[fault.span.clone()].starts_with(char::is_uppercase) && !fault.clause_is_useful
-                })
+                let opens = starts_with_one_of(&sentence[clause.text.clone()], "at with for if although priced");
+                (lost_subject, after_gap) =
+                    (lost_subject || (kept.is_empty() && !opens && sentence[clause.text.clone()].is_ascii()), true);
             }
         }
     }
-    let is_fragment = kept.split(' ').count() < 2 && kept.chars().count() < 4
-        || kept.is_ascii() && !kept.contains(' ') && self::is_opener(&kept);
+    let hangs = !kept.contains(',') && starts_with_one_of(&kept, "if although because when which");
+    let is_fragment = kept.chars().count() < 4
+        || hangs
+        || (kept.is_ascii()
+            && !kept.contains(' ')
+            && starts_with_one_of(&kept, "also however alternatively otherwise finally plus overall today now"));
     match (clauses.first(), clauses.last()) {
         (Some(first), Some(last)) if !is_fragment => {
             format!("{}{kept}{}", &sentence[first.joint.clone()], &sentence[last.text.end..])
@@ -198,15 +242,8 @@ fn cut_out(sentence: &str, faults: &[Fault]) -> String {
     }
 }
 
-fn is_opener(word: &str) -> bool {
-    crate::domain::text::listed(
-        "also however alternatively otherwise finally plus overall today now",
-        &word.to_lowercase(),
-    )
-}
-
-fn stands_alone(clause: &str) -> bool {
-    ["the ", "i ", "you ", "we ", "there "].iter().any(|start| clause.to_lowercase().starts_with(start))
+fn starts_with_one_of(clause: &str, words: &str) -> bool {
+    crate::domain::text::listed(words, &clause.split([' ', '\'']).next().unwrap_or("").to_lowercase())
 }
 
 /// The clause without its faults, if each is a phrase that can go alone.

@@ -7,10 +7,11 @@ use crate::domain::amounts::{Number, numbers};
 patterns! {
     AT_MOST = r"(?:\b(?:under|below|less than|lower than|cheaper than|at most|up ?to|max(?:imum)?(?: of)?|within|no more than|not more than|not over|not above|budget(?: is| of)?|spend|only have)|<=?|≤|(?:不能?|不要|别|不可以?)(?:超过|高于|超出|大于)|低于|少于|小于|不到|最多|最高|预算(?:价格)?(?:是|为|在|有|只有|控制在|提高到|加到|降到)?|控制在)[ :]*$";
     AT_MOST_AFTER = r"^ ?(?:or (?:less|under|below|cheaper)|and (?:under|below)|max(?:imum)?\b|tops\b|budget\b|limit\b|at most|(?:in )?total\b|altogether|for (?:both|all)\b|以内|以下|之内|内|封顶)";
-    AT_LEAST = r"(?:\b(?:over|above|more than|at least|min(?:imum)?(?: of)?|starting (?:at|from)|exceed(?:ing)?)|>=?|≥|不低于|高于|至少|超过)[ :]*$";
+    AT_LEAST = r"(?:\b(?:over|above|more than|at least|min(?:imum)?(?: of)?|starting (?:at|from)|exceed(?:ing)?)|>=?|≥|高于|至少|超过)[ :]*$";
     AT_LEAST_AFTER = r"^ ?(?:or (?:more|above|over)|and (?:up|above|over)|\+|以上)";
     AROUND = r"(?:\b(?:around|about|approx(?:imately|\.)?|roughly|close to|near)|~|大概|大约|差不多|约)[ :在是]*$";
     AROUND_AFTER = r"^(?: ?-?ish\b| or so\b|左右|上下|出头)";
+    NOT_BELOW = r"(?:\b(?:no|not|nothing|never|(?:don'?t|do not) want anything) (?:under|below|less than|lower than|cheaper than)|不(?:低于|少于)) *$";
     NEGATED = r"(?:\b(?:no|not|nothing|never|don'?t|can'?t|won'?t|cannot)\b|不想|不希望)[^,.;。]{0,30}$";
     RANGE_JOINT = r"^ ?(?:-|–|~|to|and|到|至) ?$";
     RANGE_START = r"(?:\b(?:between|from|for)|价格在?|预算在?|价位在?) ?$";
@@ -61,12 +62,15 @@ pub(super) fn read(wish: &mut Wish, text: &mut String) {
         } else if leads(&AROUND).or(follows(&AROUND_AFTER)).is_some() {
             wish.around = amount(number, number);
             (leads(&AROUND).or(leads(&AT_MOST)), follows(&AROUND_AFTER))
+        } else if let Some(cue) = leads(&NOT_BELOW) {
+            wish.min = amount(number, number);
+            (Some(cue), None)
         } else if leads(&AT_MOST).or(follows(&AT_MOST_AFTER)).is_some() {
             wish.max = amount(number, number);
             (leads(&AT_MOST), follows(&AT_MOST_AFTER))
         } else if priced && leads(&AT_LEAST).or(follows(&AT_LEAST_AFTER)).is_some() {
             // "I don't want to pay more than $50" is a ceiling.
-            let negated = NEGATED.find(before).filter(|_| !before.ends_with("不低于"));
+            let negated = NEGATED.find(before);
             *(if negated.is_some() { &mut wish.max } else { &mut wish.min }) = amount(number, number);
             (negated.map(|found| found.len()).or(leads(&AT_LEAST)), follows(&AT_LEAST_AFTER))
         } else if priced {

@@ -70,6 +70,9 @@ pub struct Wish {
     pub joins_things: bool,
     pub offers_choice: bool,
     pub drops_budget: bool,
+    pub raises_budget: bool,
+    pub has_negation: bool,
+    pub is_question: bool,
     pub relents: bool,
     pub starts_over: bool,
     pub refines: bool,
@@ -145,14 +148,16 @@ static ACTIONS: LazyLock<Vec<(Action, Regex)>> = LazyLock::new(|| {
 patterns! {
     ABOUT_PRICE = r"\b(?:cheap|price|pricier|budget|cost|expensive|afford|spend|dear|premium|money|less\b|half\b|high[- ]end|splurge)|[$€£₹¥]|便宜|贵|价|预算|钱|[0-9]元|高端";
     ABOUT_RATING = r"\b(?:rated|ratings?|reviews?|reviewed|stars?)\b|评分|好评|口碑";
-    RELENTS = r"\b(?:forget|never mind|ignore|drop|lift|remove|any(?:thing)?|whatever|all of|is (?:fine|ok|okay)|are (?:fine|ok|okay)|doesn'?t matter|don'?t (?:mind|care)|no (?:longer|limit)|after all|regardless)\b|不限|都行|都可以|也行|也可以|无所谓|算了|没关系";
+    RELENTS = r"\b(?:forget|never mind|ignore|drop|lift|remove|any (?:price|brand|colou?r|material|size|shop)|anything (?:goes|will do)|whatever|is (?:fine|ok|okay)|are (?:fine|ok|okay)|doesn'?t matter|don'?t (?:mind|care)|no (?:longer|limit)|after all|regardless)\b|不限|都行|都可以|也行|也可以|无所谓|算了|没关系";
+    RAISES = r"\b(?:pricier|dearer|(?:more|most) expensive|premium|high[- ]end|splurge|(?:spend|pay|costs?) (?:\w+ ){0,2}more|(?:raise|stretch|increase|bigger|higher|over|beyond|outside) (?:\w+ )?budget)\b|贵一?[点些的]|更贵|最贵|高端|[加提]高?预算";
+    NEGATION = r"\b(?:no|not|non|never|nothing|none|without|except|but|free|avoid|besides|other than|skip|exclude|excluding|hates?|dislikes?|allergic|sick of|tired of)\b|n't\b|[不没无非别除]|讨厌|过敏";
     TOTAL = r"\b(?:total|altogether|combined|all in|for (?:both|all|the lot|everything))\b|总共|一共|总价|总预算|合计";
     EACH = r"\b(?:each|apiece|per (?:item|piece|unit))\b|每[个件样]|单价|各";
-    JOINS = r"\b(?:and|plus|kit|set|bundle|setup|everything)\b|[&+、]|和|以及|还有|一套|装备";
+    JOINS = r"\b(?:(?:and|plus|with) (?:an?|one)|an? [a-z ,-]+ (?:and|plus)|kit|set|bundle|setup|everything|total|altogether|both|[a-z]*[a-rt-z],? and)\b|[&+、]|和|以及|还有|一套|装备";
     CHOICE = r"\bor\b|或";
     REFINES = r"\b(?:ones?|only|instead|same|those|these|them)\b|^(?:in|with|make it) |的呢?[?。]?$|^只要";
     LASTING = r"\b(?:i (?:never|always|hate|can'?t stand|am allergic)|i'm allergic|from now on|remember|in (?:the )?future|never show)\b|以后|记住|从来不|从不|过敏";
-    FOR_OTHERS = r"\b(?:gifts?|present|birthday|for (?:my|a|our|his|her) (?:[a-z]+ )?(?:mum|mom|mother|dad|father|wife|husband|partner|son|daughter|kids?|child|sister|brother|friend|boss|colleague|coworker|niece|nephew|aunt|uncle|girlfriend|boyfriend|grand[a-z]+)|(?:she|he) (?:likes|loves|hates|prefers|wears|doesn'?t|never|is allergic))\b|礼物|送给|送[我他她]?(?:妈|爸|朋友|女|男|同事|老)|[给帮]我?(?:妈|爸|朋友|孩子|女儿|儿子|老[婆公]|同事)";
+    FOR_OTHERS = r"\b(?:gifts?|present|birthday|for (?:my|a|our|his|her) (?:[a-z]+ )?(?:mum|mom|mother|dad|father|wife|husband|partner|son|daughter|kids?|child|sister|brother|friend|boss|colleague|coworker|niece|nephew|aunt|uncle|girlfriend|boyfriend|grand[a-z]+)|(?:she|he|my [a-z]+) (?:likes|loves|hates|prefers|wears|doesn'?t|never|is allergic))\b|礼物|送给|送[我他她]?(?:妈|爸|朋友|女|男|同事|老)|[给帮]我?(?:妈|爸|朋友|孩子|女儿|儿子|老[婆公]|同事)";
 }
 
 /// Blanks out a match, so that it becomes no search word, and returns its groups.
@@ -184,6 +189,9 @@ pub fn read(message: &str) -> Wish {
         about_price: ABOUT_PRICE.is_match(&said),
         about_rating: ABOUT_RATING.is_match(&said),
         relents: RELENTS.is_match(&said),
+        raises_budget: RAISES.is_match(&said),
+        has_negation: NEGATION.is_match(&said),
+        is_question: said.contains('?') || said.contains(" than "),
         is_total: TOTAL.is_match(&said),
         is_each: EACH.is_match(&said),
         joins_things: JOINS.is_match(&said),

@@ -11,9 +11,11 @@ patterns! {
     NO_DENIAL_BEFORE = r"\b(?:do|does|did|am|may|might|will|would|could|should|can|have|has|why|or|im|i'm|that's|there is|there's|is|are) $";
     NO_DENIAL = r"^(?:sure|idea|problem|thanks|thank you|matter|rush|worries|preference|longer|more|less|really|yet|only|just|much|one|me|you|what|need|know|substitutes?|expensive|pricey|cheap|big|bad|good|show|[0-9].*)$|^(?:sure|what|just|only|really|matter) ";
     DENIAL_ZH = r"(?:不想要|不需要|不喜欢|不考虑|不要|不含|不带|不能有|不能是|别推荐|别给我|排除|除了|讨厌|从来?不[买用穿])(?:任何|带有?|含有?|有|是)?([^,。;!?:() 的]{1,12}?)(?:材质|品牌|牌子|以外|之外|产品|制品)?(?:的|[,。;!?() ]|$)|对(\p{Han}{1,6})过敏";
-    OPENING = r"\b(?:(?:i am|i'm|im|i|we are|we're) (?:also )?(?:looking|locking|searching|shopping|interested|in need|in the market)(?: (?:for|in|of|to))?|(?:i|we)(?: would|'d|d)? (?:also )?(?:want|need|like|love|prefer)(?: to)?|(?:do|does) (?:you|the shop) (?:have|sell|carry|stock)|(?:can|could|would|will) (?:you|i)|(?:is|are) there|what(?:'s| is| are| about)|how (?:about|much (?:is|does|would))|which (?:shop|store|seller) (?:has|sells)|tell me (?:more )?about|look(?:ing)? for|help me|let's|good (?:day|morning|evening)|best value|side by side|in total|from now on|will do|a pair of|pair of)\b";
+    OPENING = r"\b(?:(?:i am|i'm|im|i|we are|we're) (?:also )?(?:after|looking|locking|searching|shopping|interested|in need|in the market)(?: (?:for|in|of|to))?|(?:i|we)(?: would|'d|d)? (?:also )?(?:want|need|like|love|prefer)(?: to)?|(?:do|does) (?:you|the shop) (?:have|sell|carry|stock)|(?:can|could|would|will) (?:you|i)|(?:is|are) there|what(?:'s| is| are| about)|how (?:about|much (?:is|does|would))|which (?:shop|store|seller) (?:has|sells)|tell me (?:more )?about|look(?:ing)? for|help me|let's|good (?:day|morning|evening)|best value|side by side|in total|from now on|will do|a pair of|pair of)\b";
     SPLITS = r"(?:,| and| plus| &|, and) +(?:an?|some|two) ";
     LIST = r", (?:and )?| and | plus | & ";
+    // Up to the verb of asking and its measure word, as in "给孩子买双".
+    LEAD_ZH = r"^.{0,12}?(?:想买|想要|需要|想找|买|推荐)(?:一[个双件台把张只条款套瓶艘辆对副]|[个件把只款艘辆副]|(双)[^人肩层面头门开卡向缸灶]|)";
     ASKS_ZH = r"想|需要|找|推荐|买|求|有没有|搜|要|查|选|看看";
 }
 
@@ -115,6 +117,8 @@ fn english_query(part: &str) -> String {
 fn chinese_query(part: &str) -> String {
     let clauses: Vec<&str> = part.split([',', '。', ';', '!', '?', ':', '(', ')']).collect();
     let boil = |clause: &str| {
+        let lead = LEAD_ZH.captures(clause).map_or(0, |lead| lead.get(1).unwrap_or(lead.get_match()).end());
+        let clause = if clause[lead..].chars().count() >= 2 { &clause[lead..] } else { clause };
         let words = SEGMENTER
             .cut(clause, true)
             .into_iter()
