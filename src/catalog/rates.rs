@@ -57,7 +57,10 @@ fn parse_feed(xml: &[u8]) -> anyhow::Result<Rates> {
 
 impl Catalog {
     pub(super) async fn refresh_rates(&self) {
-        while self.settings.rates.refresh {
+        if !self.settings.rates.refresh {
+            return;
+        }
+        loop {
             let fetch = async {
                 let response =
                     outbound::send(CLIENT.get(&self.settings.rates.feed_url).timeout(Duration::from_secs(30))).await?;

@@ -181,6 +181,7 @@ pub fn is_stop_word(word: &str) -> bool {
 
 pub fn stem(word: &str) -> Cow<'_, str> {
     static ENGLISH: LazyLock<Stemmer> = LazyLock::new(|| Stemmer::create(Algorithm::English));
+    thread_local!(static STEMS: std::cell::RefCell<foldhash::HashMap<Box<str>, Box<str>>> = Default::default());
     // Numbers, plurals and short forms that no stemmer joins.
     let word = match word {
         "two" => "2",
@@ -199,11 +200,20 @@ pub fn stem(word: &str) -> Cow<'_, str> {
         "aluminium" => "aluminum",
         _ => word,
     };
-    if word.len() <= 2 || !word.starts_with(|c: char| c.is_ascii_alphabetic()) {
-        word.into()
-    } else {
-        ENGLISH.stem(word)
+    if word.len() <= 2 || word.len() > 40 || !word.starts_with(|c: char| c.is_ascii_alphabetic()) {
+        return word.into();
     }
+    STEMS.with_borrow_mut(|stems| {
+        if stems.len() > 30_000 {
+            stems.clear();
+        }
+        let stem = match stems.get(word) {
+            Some(stem) => stem,
+            None => stems.entry(word.into()).or_insert(ENGLISH.stem(word).into()),
+        };
+        // Most stems are the start of their word, which needs no copy.
+        word.get(..stem.len()).filter(|start| *start == &**stem).map_or_else(|| stem.to_string().into(), Into::into)
+    })
 }
 
 /// Adds a word's terms: its stem, or for Chinese each pair of neighbouring characters.

@@ -15,6 +15,7 @@ const HEADER_PATIENCE: Duration = Duration::from_secs(75);
 
 pub async fn serve(app: App, listener: TcpListener, stop: impl Future<Output = ()>) -> anyhow::Result<()> {
     let limits = Limits::new(&app.settings)?;
+    std::sync::LazyLock::force(&super::pages::METRICS);
     let server =
         Arc::new(Server { app: app.clone(), limits, closing: Default::default(), connections: Default::default() });
     let orders = app.orders.clone();

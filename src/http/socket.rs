@@ -85,12 +85,14 @@ pub(super) struct About {
     task_id: Option<String>,
 }
 
+/// Each batch of a task's events, and then `None`, with the task's id.
+type Followed = BoxStream<'static, (Arc<str>, Option<Vec<Stored>>)>;
+
 struct Session {
     server: Arc<Server>,
     peer: Peer,
     shopper: Option<Shopper>,
-    /// Each batch of events, and then `None`, with its task's id.
-    events: SelectAll<BoxStream<'static, (Arc<str>, Option<Vec<Stored>>)>>,
+    events: SelectAll<Followed>,
     followed: HashMap<Arc<str>, AbortHandle>,
 }
 

@@ -26,10 +26,10 @@ use crate::{
     turn::{self, Effect, EffectId, Input, Services, Stage, Start, Turn, Wait},
 };
 
-/// Progress events wait this long for company, which saves most commits.
-const LINGER: Millis = 25;
-/// So do the answer's pieces after the first, for less time than anyone notices.
-const LINGER_STREAMING: Millis = 10;
+/// How long an event waits for others to share its commit: progress, cards or later words, and the first word.
+const LINGER_PROGRESS: Millis = 25;
+const LINGER_CONTENT: Millis = 5;
+const LINGER_FIRST_WORD: Millis = 1;
 const MAX_CRASHES: i64 = 3;
 
 struct Driver {
@@ -109,9 +109,11 @@ impl Driver {
         let Some(mut turn) = turn else { return Ok(self.commit().await) };
         while turn.stage() == Stage::Working {
             let (at, wake_at) = (now(), turn.wake_at().unwrap_or(Millis::MAX));
-            if let Ok(input) = inbox.try_recv() {
+            // A kept result must be stored before the model can ask to read it.
+            let must_store = self.writes.iter().any(|write| matches!(write, Write::Keep { .. }));
+            if !must_store && let Ok(input) = inbox.try_recv() {
                 self.step(&mut turn, input);
-            } else if self.commit_at.is_some_and(|due| due <= at) {
+            } else if must_store || self.commit_at.is_some_and(|due| due <= at) {
                 if self.commit().await == Committed::Lost {
                     return Ok(Committed::Lost);
                 }
@@ -258,14 +260,16 @@ impl Driver {
 
     fn write(&mut self, write: Write) {
         self.writes.push(write);
-        self.commit_within(0);
+        self.commit_within(LINGER_PROGRESS);
     }
 
     fn emit(&mut self, event: Event) {
         self.seq += 1;
         let linger = match &event {
-            Event::ToolStart { .. } | Event::ToolEnd { .. } | Event::Preferences { .. } => LINGER,
-            Event::SummaryDelta { .. } if std::mem::replace(&mut self.has_spoken, true) => LINGER_STREAMING,
+            Event::ToolStart { .. } | Event::ToolEnd { .. } | Event::Preferences { .. } => LINGER_PROGRESS,
+            Event::ItemsPreview { .. } => LINGER_CONTENT,
+            Event::SummaryDelta { .. } if std::mem::replace(&mut self.has_spoken, true) => LINGER_CONTENT,
+            Event::SummaryDelta { .. } => LINGER_FIRST_WORD,
             _ => 0,
         };
         self.commit_within(linger);
@@ -323,8 +327,11 @@ async fn ask(
             Purpose::Vision => async { tasks.store.read().await?.images(&claim.id).await }.await.unwrap_or_default(),
             _ => Vec::new(),
         };
-        let on_pieces =
-            |pieces| drop((request.purpose == Purpose::Main).then(|| inputs.send(Input::Streamed(id, pieces))));
+        let on_pieces = |pieces| {
+            if request.purpose == Purpose::Main {
+                let _ = inputs.send(Input::Streamed(id, pieces));
+            }
+        };
         models.ask(&request, &images, Duration::from_millis(wait.limit as u64), on_pieces).await
     };
     Input::Replied(

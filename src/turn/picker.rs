@@ -236,7 +236,9 @@ fn shortlist<'a>(searches: &'a [Searched], rates: &Rates) -> Vec<(&'a Card, f64)
 fn family(card: &Card) -> Vec<String> {
     let title = card.product.title.as_str();
     let cut_off = title.ends_with("...") || title.ends_with('…');
-    let mut terms = text::terms(title);
+    // Listings that differ only in what they are "for" are one product, too.
+    let name = title.split_once(" for ").map(|(name, _)| name).filter(|name| name.split(' ').count() >= 4 && cut_off);
+    let mut terms = text::terms(name.unwrap_or(title));
     if let Some(colour) = terms.iter().rposition(|term| COLOURS.contains(term)).filter(|at| *at >= 6 || cut_off) {
         // "Midnight Black": the word before a late colour is part of its name.
         terms.drain(colour.saturating_sub(1)..=colour);

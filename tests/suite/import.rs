@@ -255,3 +255,47 @@ async fn an_export_imports_to_the_same_catalog() {
     assert!(exported.lines().count() > 200 && copy.export().await == exported);
     assert_eq!(original.import(&exported, Options::default()).await.unwrap().updated, 0);
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn the_price_is_the_one_that_the_shop_charges() {
+    let mut workbook = rust_xlsxwriter::Workbook::new();
+    workbook.add_worksheet().write_row_matrix(0, 0, [["name", "price"], ["Saw", "12"]]).unwrap();
+    workbook
+        .add_worksheet()
+        .set_hidden(true)
+        .write_row_matrix(0, 0, [["sku", "name", "price"], ["1", "Saw", "4"]])
+        .unwrap();
+    let files: [Vec<u8>; 8] = [
+        workbook.save_to_buffer().unwrap(),
+        "name,Price,Selling Price\nSaw,4,12\n".into(),
+        "name,List Price,Regular Price,Sale Price\nSaw,20,12,\n".into(),
+        "name,Price,Sale Price,On Sale\nSaw,12,4,No\n".into(),
+        "Brand,Acme,Status,final\nArt.-Nr.,Bezeichnung,EK-Preis,VK-Preis\n1,Saw,4,12\n".into(),
+        "Typ,Name,Veröffentlicht,Angebotspreis,Regulärer Preis,\"Datum, an dem Angebotspreis endet\"\nsimple,Saw,1,4,12,25 Mar 2020\n".into(),
+        r#"{"product": {"handle": "saw", "title": "Saw", "price_min": 1200, "variants": [{"option1": "Default Title", "price": 1200}]}}"#.into(),
+        r#"{"results": 1, "products": [{"name": "Saw", "pricing": {"price": 12, "cost": 4}, "dimensions": {"supplier_cost": 4}}]}"#.into(),
+    ];
+    for file in files {
+        let site = empty().await;
+        site.import(&file, in_currency("USD")).await.unwrap();
+        let products = Vec::from_iter(site.products().await.into_values());
+        assert!(
+            products.len() == 1
+                && products[0]["price"]["amount_minor"] == 1200
+                && !products[0].to_string().contains("cost"),
+            "{products:?}"
+        );
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_product_that_turns_draft_leaves_and_one_on_a_broken_row_stays() {
+    let site = empty().await;
+    let file = |second: &str, third: &str| {
+        format!("id,title,price,status\n1,Saw,5 USD,active\n2,Axe,5 USD,{second}\n3,{third},5 USD,active\n")
+    };
+    site.import(file("active", "Awl"), Options::default()).await.unwrap();
+    site.import(file("draft", "Awl"), Options::default()).await.unwrap();
+    site.import(file("draft", "Awl, big"), replacing(false)).await.unwrap();
+    assert_eq!(Vec::from_iter(site.products().await.into_keys()), ["1", "3"]);
+}

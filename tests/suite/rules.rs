@@ -11,6 +11,7 @@ fn budgets_are_read_and_nothing_else_is_taken_for_one() {
         ("Five hundred dollars or less will do.", [None, Some(500.0), None]),
         ("I don't want to spend more than €40", [None, Some(40.0), None]),
         ("between $20 and $30", [Some(20.0), Some(30.0), None]),
+        ("nothing less than $60", [Some(60.0), None, None]),
         ("a watch over £100", [Some(100.0), None, None]),
         ("a lamp around 50", [None, None, Some(50.0)]),
         ("台灯，预算在50元左右", [None, None, Some(50.0)]),

@@ -106,8 +106,7 @@ pub(super) fn conflict(a: &Offer, b: &Offer) -> bool {
     let unshared_leads = usize::from(has_extra(&a.lead, &b.words)) + usize::from(has_extra(&b.lead, &a.words));
     let shares_code = !a.codes.is_disjoint(&b.codes);
     // Makers share a chip's short name, such as "rtx4070", but not a long model code.
-    let shares_long_code =
-        a.codes.intersection(&b.codes).any(|code| code.len() >= 9) && (a.brand.is_empty() || b.brand.is_empty());
+    let shares_long_code = a.codes.intersection(&b.codes).any(|code| code.len() >= 8);
     let other_edition =
         |x: &Offer, y: &Offer| has_extra(if shares_code { &x.suffixes } else { &x.editions }, &y.editions);
     !is_same_model(a, b)
@@ -174,7 +173,7 @@ pub(super) fn score(a: &Offer, b: &Offer, statistics: &Statistics) -> Option<f32
         (0.93, shared / (shared + only_a.max(only_b))),
         (3.07, shared.min(5.0) / 5.0),
         (3.12, code_rarity),
-        (0.3, (!found.is_empty()).into()),
+        (0.6, (!found.is_empty()).into()),
         (-1.76, codes_differ.into()),
         (-1.27, code_extended.into()),
         (-2.0, model_unseen.into()),

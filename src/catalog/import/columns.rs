@@ -45,8 +45,11 @@ impl Format {
     }
 }
 
-/// For a format's prefix and a header, its field and its rank among that field's names.
-static NAMES: LazyLock<HashMap<(&str, String), (Field, usize)>> = LazyLock::new(|| {
+/// A format's prefix, and a header.
+type Spelling = (&'static str, String);
+
+/// Each header's field, and its rank among that field's names.
+static NAMES: LazyLock<HashMap<Spelling, (Field, usize)>> = LazyLock::new(|| {
     let mut names = HashMap::default();
     for (key, spellings) in include_str!("../../../config/columns.txt")
         .lines()

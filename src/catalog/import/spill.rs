@@ -16,8 +16,12 @@ const BUFFER: usize = 32 * 1024;
 pub(super) struct Spill {
     folder: PathBuf,
     file: Option<std::fs::File>,
-    slices: Vec<(Vec<(u64, usize)>, Vec<u8>)>,
+    /// Each with the bytes not yet written.
+    slices: Vec<(Blocks, Vec<u8>)>,
 }
+
+/// The offset and length of each.
+type Blocks = Vec<(u64, usize)>;
 
 pub(super) struct Slice {
     /// Every id in it is at least `from` and below `until`.

@@ -88,8 +88,11 @@ impl Segment {
 /// The highest-scoring documents so far.
 pub(super) struct Best {
     limit: usize,
-    heap: BinaryHeap<Reverse<(u32, Reverse<(usize, DocId)>)>>,
+    heap: BinaryHeap<Reverse<(u32, Reverse<Place>)>>,
 }
+
+/// A segment's number, and a document in it.
+type Place = (usize, DocId);
 
 impl Best {
     pub fn new(limit: usize) -> Self {

@@ -60,7 +60,24 @@ pub fn naming_part(query: &str) -> &str {
         " compatible ",
     ];
     let lower = query.to_ascii_lowercase();
+    if lower.starts_with("to ") && !lower.starts_with("to go") && !lower.starts_with("to do") {
+        return "";
+    }
     &query[..marks.iter().filter_map(|mark| lower.find(mark)).filter(|at| *at > 0).min().unwrap_or(query.len())]
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Mention {
+    Itself,
+    /// By a synonym, or later in the title.
+    Likely,
+    /// The name of another thing follows, though not at once.
+    Doubtful,
+    /// After "with".
+    Extra,
+    /// After "for".
+    Purpose,
+    OtherThing,
 }
 
 pub(super) struct Judge<'a> {
@@ -97,6 +114,11 @@ impl<'a> Judge<'a> {
         Self { terms, head, weights: terms.iter().enumerate().map(weight).collect(), summary }
     }
 
+    /// "Something to boil water" gives only a purpose, so only meaning can judge.
+    fn names_nothing(&self) -> bool {
+        self.terms.iter().all(|term| !term.names)
+    }
+
     /// The share of the thing's name that a hit matches.
     fn coverage(&self, hit: &Ranked) -> f32 {
         let matched: f32 = self
@@ -111,6 +133,12 @@ impl<'a> Judge<'a> {
 
     /// A quick test, before the product is loaded.
     pub fn may_fit(&self, hit: &Ranked) -> bool {
+        if self.names_nothing() {
+            return hit.cosine.map_or(
+                hit.matched.iter().filter(|matched| **matched > 0.0).count() * 3 >= hit.matched.len() * 2,
+                |cosine| cosine >= 0.4,
+            );
+        }
         let length = self.weights.iter().sum::<f32>();
         let needed = match hit.cosine {
             _ if length > 6.0 => 0.35,
@@ -126,6 +154,11 @@ impl<'a> Judge<'a> {
 
     /// From 0 to 1, or `None` if the product is something else.
     pub fn closeness(&self, product: &Product, hit: &Ranked) -> Option<f32> {
+        if self.is_for_others(product) {
+            return None;
+        } else if self.names_nothing() {
+            return Some(hit.cosine.map_or(1.0, |cosine| cosine * 2.0));
+        }
         let head = &self.terms[self.head];
         let standing =
             if text::is_chinese(&head.word) { self.standing_in_chinese(product) } else { self.standing(product, hit) }?;
@@ -145,67 +178,85 @@ impl<'a> Judge<'a> {
             && !self.terms.iter().any(|wanted| wanted.is_like(term))
     }
 
-    /// How surely the title is about the head noun itself.
-    fn standing(&self, product: &Product, hit: &Ranked) -> Option<f32> {
+    /// Each place where the title has the head noun, and what it means there.
+    fn mentions(&self, title: &str) -> Vec<Mention> {
         let head = &self.terms[self.head];
-        let category = product.leaf_category().and_then(|name| text::terms(name).pop());
-        let filed_under_it = category.as_ref().is_some_and(|kind| head.is_like(kind));
-        // The words that the product calls itself, and those that say what it is for or comes with.
-        let (mut own, mut comes_with, mut is_for) = (Vec::new(), false, false);
-        let (mut names_other, mut is_purpose, mut is_exact) = (false, false, false);
-        for (number, phrase) in
-            product.title.split([',', '|', '(', ')', ';', '[', ']']).flat_map(|part| part.split(" - ")).enumerate()
-        {
-            let words = text::words(phrase);
+        let (mut mentions, mut is_for, mut named_other) = (Vec::new(), false, false);
+        for (number, phrase) in title.split([',', '|', ';', '[', ']']).flat_map(|part| part.split(" - ")).enumerate() {
+            // Brackets hold details, and the phrase goes on after them.
+            let (outside, inside): (Vec<_>, Vec<_>) =
+                phrase.split(['(', ')']).enumerate().partition(|(at, _)| at % 2 == 0);
+            let join =
+                |parts: Vec<(usize, &str)>| parts.into_iter().map(|(_, part)| part).collect::<Vec<_>>().join(" ");
+            let words = text::words(&format!("{} with {}", join(outside), join(inside)));
             let terms: Vec<_> = words.iter().map(|word| text::stem(word)).collect();
-            let mut marker = None;
-            for (at, term) in terms.iter().enumerate() {
-                if listed("for compatible fits suitable with without", &words[at]) && at + number > 0 {
-                    is_for |= !words[at].starts_with("with");
-                    marker = Some(at);
-                } else if head.is_like(term) {
-                    let mut following =
-                        terms[at + 1..].iter().take_while(|next| !listed("for with and in of by", next)).take(3);
-                    is_purpose |= is_for;
-                    // "Cable Protector Cord Cover MacBook Laptop" lists what it fits without saying so.
-                    let trails_others = number == 0
-                        && at > 6
-                        && terms[..at].iter().filter(|earlier| self.is_other_thing(earlier)).count() >= 3;
-                    match (trails_others || following.any(|next| self.is_other_thing(next)), marker, is_for) {
-                        (true, None, false) => own.push(false),
-                        (false, None, false) if !names_other => {
-                            is_exact |= head.is(term);
-                            own.push(true);
-                        }
-                        (false, _, false) => comes_with |= !names_other,
-                        _ => {}
-                    }
+            let is_marker = |at: usize| {
+                matches!(words[at].as_str(), "for" | "compatible" | "fits" | "suitable" | "with" | "without")
+                    && at + number > 0
+            };
+            let said = (0..words.len()).find(|at| is_marker(*at)).unwrap_or(words.len());
+            for at in 0..words.len() {
+                is_for |= is_marker(at) && !words[at].starts_with("with");
+                if !head.is_like(&terms[at]) {
+                    continue;
                 }
+                let rest = (at + 1..words.len())
+                    .take_while(|next| !is_marker(*next) && !matches!(words[*next].as_str(), "in" | "of" | "by"));
+                let distance = rest.map(|next| &terms[next]).position(|next| self.is_other_thing(next));
+                // "Cable Protector Cord Cover MacBook Laptop" lists what it fits without saying so.
+                let others_before = terms[..at.min(said)].iter().filter(|earlier| self.is_other_thing(earlier)).count();
+                mentions.push(match distance {
+                    _ if at > said && !is_for => Mention::Extra,
+                    Some(0..=2) => Mention::OtherThing,
+                    _ if is_for => Mention::Purpose,
+                    _ if named_other || (number == 0 && at > 6 && others_before >= 3) => Mention::OtherThing,
+                    Some(_) => Mention::Doubtful,
+                    None if head.is(&terms[at]) && number == 0 => Mention::Itself,
+                    None => Mention::Likely,
+                });
             }
             // "Carrying Case for …" and "Charger, …" have said what they are before they get to the head.
-            let said = &terms[..terms
-                .iter()
-                .skip(1)
-                .position(|term| listed("for compat fit suitabl with", term))
-                .map_or(terms.len(), |at| at + 1)];
-            names_other |=
-                number == 0 && own.is_empty() && said.iter().rev().take(2).any(|term| self.is_other_thing(term));
+            named_other |= number == 0
+                && mentions.is_empty()
+                && terms[..said].iter().rev().take(2).any(|term| self.is_other_thing(term));
+            if named_other && mentions.is_empty() {
+                mentions.push(Mention::OtherThing);
+            }
         }
+        mentions
+    }
+
+    /// How surely the product is the head noun itself.
+    fn standing(&self, product: &Product, hit: &Ranked) -> Option<f32> {
+        let head = &self.terms[self.head];
+        if product.brand.as_ref().is_some_and(|brand| text::terms(brand).iter().any(|term| head.is(term))) {
+            return Some(1.0);
+        }
+        let category = product.leaf_category().and_then(|name| text::terms(name).pop());
+        let filed_under_it = category.as_ref().is_some_and(|kind| head.is(kind));
         let filed_elsewhere = category
             .as_ref()
             .is_some_and(|kind| OTHER_THINGS.contains(kind) && self.is_other_thing(kind) && kind != "accessori");
-        let is_brand = product.brand.as_ref().is_some_and(|brand| text::terms(brand).iter().any(|term| head.is(term)));
-        match own.first() {
-            _ if is_brand => Some(1.0),
-            Some(true) if filed_elsewhere => Some(0.75),
-            Some(true) if is_exact || filed_under_it => Some(1.0),
-            Some(true) => Some(0.79),
-            Some(false) if filed_under_it && own.contains(&true) => Some(0.85),
-            Some(false) => None,
-            None if names_other => None,
+        let mentions = self.mentions(&product.title);
+        let count = |kinds: &[Mention]| mentions.iter().filter(|mention| kinds.contains(mention)).count();
+        let means_it = |least: f32| hit.cosine.is_none_or(|cosine| cosine >= least);
+        match mentions.first() {
+            Some(Mention::OtherThing | Mention::Purpose) => {
+                (filed_under_it && count(&[Mention::Itself, Mention::Likely]) > 0).then_some(0.8)
+            }
+            Some(_)
+                if count(&[Mention::OtherThing])
+                    >= count(&[Mention::Itself, Mention::Likely, Mention::Doubtful]).max(1)
+                    && !filed_under_it =>
+            {
+                None
+            }
+            Some(_) if filed_under_it => Some(1.0),
+            Some(Mention::Itself) => Some(if filed_elsewhere { 0.75 } else { 1.0 }),
+            Some(Mention::Likely) => Some(0.88),
+            Some(Mention::Doubtful) => means_it(0.55).then_some(0.7),
+            Some(Mention::Extra) => means_it(0.45).then_some(0.7),
             None if filed_under_it => Some(0.9),
-            None if comes_with => hit.cosine.is_none_or(|cosine| cosine >= 0.45).then_some(0.7),
-            None if is_purpose => None,
             // Only the description, the tags or the meaning speak for it.
             None => hit
                 .cosine
@@ -214,9 +265,25 @@ impl<'a> Judge<'a> {
         }
     }
 
+    /// Women's shoes are no answer to "shoes for men".
+    fn is_for_others(&self, product: &Product) -> bool {
+        const MEN: &str = "men mens man male boy boys";
+        const WOMEN: &str = "women womens woman female ladies girl girls";
+        let asked = [MEN, WOMEN].map(|wearers| self.terms.iter().any(|term| listed(wearers, &term.word)));
+        asked[0] != asked[1] && {
+            let words = text::words(&product.title);
+            [MEN, WOMEN].map(|wearers| words.iter().any(|word| listed(wearers, word))) == asked.map(|asked| !asked)
+        }
+    }
+
     /// Chinese titles are runs of keywords, so what matters is what follows each mention.
     fn standing_in_chinese(&self, product: &Product) -> Option<f32> {
-        let (head, title) = (&self.terms[self.head].word, text::fold(&product.title));
+        let (mut head, title) = (self.terms[self.head].word.clone(), text::fold(&product.title));
+        // One character names a thing only together with the word before it: 瑜伽垫, not any 垫.
+        if let Some(before) = self.head.checked_sub(1).filter(|_| head.len() == 3) {
+            head.insert_str(0, &self.terms[before].word);
+        }
+        let head = &head;
         if product.leaf_category().is_some_and(|category| category.ends_with(head) || head.ends_with(category)) {
             return Some(1.0);
         }
@@ -236,9 +303,22 @@ impl<'a> Judge<'a> {
             });
             !(names_other || is_for) || after.starts_with("包邮") || after.starts_with("套装")
         };
+        let ends_with_other = |rest: &str| {
+            rest.char_indices().rev().take(2).any(|(at, _)| {
+                OTHER_THINGS.contains(&rest[at..])
+                    && !asked(&rest[at..])
+                    && !listed("专用 通用 适用 包 盒 带", &rest[at..])
+            })
+        };
         let mentions: Vec<bool> = title.match_indices(head).map(is_itself).collect();
         match mentions.iter().filter(|itself| **itself).count() {
             0 => None,
+            // The last noun of a title says what it is; a lone mention before another's only says what it goes with.
+            1 if !title.starts_with(head)
+                && title.find(head).is_some_and(|at| ends_with_other(&title[at + head.len()..])) =>
+            {
+                None
+            }
             count if count == mentions.len() => Some(1.0),
             _ => mentions[0].then_some(0.75),
         }

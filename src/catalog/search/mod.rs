@@ -27,7 +27,7 @@ use crate::domain::{
     tool::Sort,
 };
 
-const KEYWORD_DEPTH: usize = 40;
+const KEYWORD_DEPTH: usize = 30;
 const VECTOR_DEPTH: usize = 20;
 const SORTED_DEPTH: usize = 200;
 
@@ -136,7 +136,7 @@ impl Catalog {
         let is_word = |word: &str| self.embedder.as_ref().and_then(|embedder| embedder.knows_word(word));
         wanted.look_up(index, |word| if query.only_fitting { is_word(word) } else { Some(false) }).await?;
         let terms = wanted.spellings();
-        let limit = KEYWORD_DEPTH.max(query.limit + 10) + if query.only_fitting { 20 } else { 0 };
+        let limit = KEYWORD_DEPTH.max(query.limit + 10) * if query.only_fitting { 2 } else { 1 };
         let mut hits = if terms.is_empty() {
             Vec::new()
         } else {
@@ -183,6 +183,18 @@ impl Catalog {
             let ids: Vec<String> = hits.iter().map(|hit| format!("{:016x}", hit.id)).collect();
             for product in self.products(&ids).await? {
                 let hit = hits[ids.iter().position(|id| *id == product.id).unwrap_or(0)];
+                // One seller's many listings of a thing must not crowd out everything else.
+                let is_alike = |other: &Product| {
+                    product.group.is_none()
+                        && other.title.len() > 60
+                        && text::clip(&other.title, 36) == text::clip(&product.title, 36)
+                };
+                if query.only_fitting
+                    && query.sort.is_none()
+                    && found.iter().filter(|(earlier, _)| is_alike(&earlier.product)).count() >= 2
+                {
+                    continue;
+                }
                 let closeness = judge.as_ref().map_or(Some(1.0), |judge| judge.closeness(&product, hit));
                 if let Some((closeness, variant)) =
                     closeness.and_then(|closeness| Some((closeness, query.constraints.admit(&product, &terms, rates)?)))
@@ -197,7 +209,7 @@ impl Catalog {
         let (closest, best) = found.iter().fold((0.0_f32, f32::MIN_POSITIVE), |(closest, best), (found, closeness)| {
             (closest.max(*closeness), best.max(found.relevance))
         });
-        found.retain(|(_, closeness)| *closeness >= closest - fit::TOLERANCE);
+        found.retain(|(_, closeness)| *closeness >= closest - fit::TOLERANCE / if sorts_matches { 2.0 } else { 1.0 });
         let mut matches: Vec<Match> = found
             .into_iter()
             .map(|(found, closeness)| Match { relevance: found.relevance / best * closeness / closest, ..found })

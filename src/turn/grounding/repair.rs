@@ -120,7 +120,7 @@ impl Grounder {
         let unknown_refs =
             REF.find_iter(sentence).filter(|found| !facts.knows_word(found.as_str())).map(|found| found.range());
         let unsupported = |offer: &regex::Match| {
-            !facts.knows_word(offer.as_str()) && !(facts.has_sale && offer.as_str().contains('%'))
+            !(facts.knows_word(offer.as_str()) || facts.has_sale && offer.as_str().contains('%'))
         };
         faults.extend(
             claims::PROMOTION

@@ -38,7 +38,7 @@ pub(super) fn read(wish: &mut Wish, text: &mut String) {
         let after = &text[last.span.end..];
         let is_money = number.is_money() || last.is_money();
         let is_figure = text[number.span.clone()].starts_with(char::is_numeric) || number.value >= 20.0;
-        if !is_money && !(last.free_standing && is_figure && !OF_SOMETHING_ELSE.is_match(before)) {
+        if !(is_money || last.free_standing && is_figure && !OF_SOMETHING_ELSE.is_match(before)) {
             continue;
         }
         let (leads, follows) = (

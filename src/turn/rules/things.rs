@@ -11,7 +11,7 @@ patterns! {
     NO_DENIAL_BEFORE = r"\b(?:do|does|did|am|may|might|will|would|could|should|can|have|has|why|or|im|i'm|that's|there is|there's|is|are) $";
     NO_DENIAL = r"^(?:sure|idea|problem|thanks|thank you|matter|rush|worries|preference|longer|more|less|really|yet|only|just|much|one|me|you|what|need|know|substitutes?|expensive|pricey|cheap|big|bad|good|show|[0-9].*)$|^(?:sure|what|just|only|really|matter) ";
     DENIAL_ZH = r"(?:不想要|不需要|不喜欢|不考虑|不要|不含|不带|不能有|不能是|别推荐|别给我|排除|除了|讨厌|从来?不[买用穿])(?:任何|带有?|含有?|有|是)?([^,。;!?:() 的]{1,12}?)(?:材质|品牌|牌子|以外|之外|产品|制品)?(?:的|[,。;!?() ]|$)|对(\p{Han}{1,6})过敏";
-    OPENING = r"\b(?:(?:i am|i'm|im|i|we are|we're) (?:also )?(?:after|looking|locking|searching|shopping|interested|in need|in the market)(?: (?:for|in|of|to))?|(?:i|we)(?: would|'d|d)? (?:also )?(?:want|need|like|love|prefer)(?: to)?|(?:do|does) (?:you|the shop) (?:have|sell|carry|stock)|(?:can|could|would|will) (?:you|i)|(?:is|are) there|what(?:'s| is| are| about)|how (?:about|much (?:is|does|would))|which (?:shop|store|seller) (?:has|sells)|tell me (?:more )?about|look(?:ing)? for|help me|let's|good (?:day|morning|evening)|best value|side by side|in total|from now on|will do|a pair of|pair of)\b";
+    OPENING = r"\b(?:(?:i am|i'm|im|i|we are|we're) (?:also )?(?:after|looking|locking|searching|shopping|interested|in need|in the market)(?: (?:for|in|of|to))?|(?:i|we)(?: would|'d|d)? (?:also )?(?:want|need|like|love|prefer)(?: to)?|(?:do|does) (?:you|the shop) (?:have|sell|carry|stock)|(?:can|could|would|will) (?:you|i)|(?:is|are) there|what(?:'s| is| are| about)|how (?:about|much (?:is|does|would))|which (?:shop|store|seller) (?:has|sells)|tell me (?:more )?about|look(?:ing)? for|help me|let's|good (?:day|morning|evening)|(?:i am|i'm|im) not sure|no idea|best value|side by side|in total|from now on|will do|a pair of|pair of)\b";
     SPLITS = r"(?:,| and| plus| &|, and) +(?:an?|some|two) ";
     LIST = r", (?:and )?| and | plus | & ";
     // Up to the verb of asking and its measure word, as in "给孩子买双".
@@ -24,7 +24,7 @@ const FILLER: &str = "a an the i me my we our you your please pls hi hello hey t
     recommend recommendation recommendations suggest search need want looking like pick choose is are be am it its this these those \
     them of can could would should will do does have has good nice great best decent really very instead else more other another \
     options option kind sort available sell but so what which how compare cheap affordable altogether total both each remember \
-    similar cost costs delivered than there here sale never always anymore shop catalog";
+    maybe perhaps similar cost costs delivered than there here sale never always anymore shop catalog";
 const FILLER_ZH: &str = "我 我们 你 你们 您 请 请问 帮 帮我 帮忙 给 给我 想 想要 想买 要 需要 急需 找 找找 寻找 买 购买 推荐 求 搜 搜索 查 查下 选 挑 看 看看 留意 \
     有 有没有 没有 一款 一个 一件 一台 一双 一套 一下 一些 一种 一条 一只 一把 一张 一瓶 个 款 件 台 下 些 的 了 吗 呢 吧 啊 呀 哦 是 就 都 也 还 那 那种 这种 那个 这个 \
     什么 哪些 合适 比较 最好 希望 要求 必须 可以 能 能够 现在 左右 价格 预算 商品 东西 产品 就行 比 适合 一点 只要 配 总共 谢谢 你好 以后 记住 款式 类型 得 在 为 且 并且 \
@@ -111,7 +111,10 @@ fn english_query(part: &str) -> String {
         }
         words.into_iter().skip_while(dangles).collect::<Vec<_>>().join(" ")
     });
-    text::clip_words(&clauses.filter(|clause| !clause.is_empty()).collect::<Vec<_>>().join(", "), 200).into()
+    let query = clauses.filter(|clause| !clause.is_empty()).collect::<Vec<_>>().join(", ");
+    let purpose =
+        if part.trim_start_matches([' ', ',']).starts_with("something to ") && !query.is_empty() { "to " } else { "" };
+    format!("{purpose}{}", text::clip_words(&query, 200))
 }
 
 fn chinese_query(part: &str) -> String {
@@ -119,8 +122,13 @@ fn chinese_query(part: &str) -> String {
     let boil = |clause: &str| {
         let lead = LEAD_ZH.captures(clause).map_or(0, |lead| lead.get(1).unwrap_or(lead.get_match()).end());
         let clause = if clause[lead..].chars().count() >= 2 { &clause[lead..] } else { clause };
+        // In "送女朋友的黄金戒指" the thing follows 的, and what precedes it is detail.
+        let turned = clause
+            .rsplit_once('的')
+            .filter(|(_, thing)| thing.chars().count() >= 2 && !listed(FILLER_ZH, thing.trim()))
+            .map(|(detail, thing)| format!("{thing},{detail}"));
         let words = SEGMENTER
-            .cut(clause, true)
+            .cut(turned.as_deref().unwrap_or(clause), true)
             .into_iter()
             .map(|token| if listed(FILLER_ZH, token.word) { " " } else { token.word });
         text::tidy(&words.collect::<String>())
