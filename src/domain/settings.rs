@@ -276,7 +276,7 @@ pub struct OrderSettings {
 pub struct Limits {
     pub turns_per_minute: u32,
     pub guests_per_minute: u32,
-    pub requests_per_minute: u32,
+    pub requests_per_minute: Option<u32>,
     pub daily_tokens: u64,
     pub daily_cost: f64,
     pub running_tasks: usize,

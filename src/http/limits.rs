@@ -82,14 +82,16 @@ impl Limits {
                 .or_else(|_| entry.parse::<IpAddr>().map(IpNet::from))
                 .with_context(|| format!("trusted_proxies: {entry:?} is not an address or a range"))
         };
-        let per_address = if limits.sockets_per_address == 0 { limits.sockets } else { limits.sockets_per_address };
+        // Turns are requests too, so lifting their rate would mean little if this one stayed.
+        let requests =
+            if limits.turns_per_minute == 0 { 0 } else { limits.turns_per_minute.saturating_mul(20).max(1200) };
         Ok(Self {
-            requests: Rate::new(limits.requests_per_minute, "Too many requests from this address."),
+            requests: Rate::new(limits.requests_per_minute.unwrap_or(requests), "Too many requests from this address."),
             guests: Rate::new(limits.guests_per_minute, "Too many new guests from this address."),
             address_turns: Rate::new(limits.turns_per_minute, "Too many turns from this address."),
             shopper_turns: Rate::new(limits.turns_per_minute, "Too many turns from this shopper."),
             proxies: settings.trusted_proxies.iter().map(network).collect::<Result<_, _>>()?,
-            most_streams: (limits.sockets, per_address),
+            most_streams: (limits.sockets, limits.sockets_per_address),
             streams: Arc::default(),
         })
     }

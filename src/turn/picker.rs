@@ -198,6 +198,8 @@ fn shortlist<'a>(searches: &'a [Searched], rates: &Rates) -> Vec<(&'a Card, f64)
         }
     }
     ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
+    let own_currency =
+        searches.iter().find_map(|searched| searched.search.constraints.max_price).map(|budget| budget.currency);
     let mut kept: Vec<(&Card, f64, Vec<String>)> = Vec::new();
     for (card, score) in ranked {
         let (product, family) = (&card.product, family(card));
@@ -210,9 +212,13 @@ fn shortlist<'a>(searches: &'a [Searched], rates: &Rates) -> Vec<(&'a Card, f64)
             Some((other, ..)) => {
                 let standing = |card: &Card| {
                     let delivered = card.landed.as_ref().and_then(|landed| landed.total);
+                    // With delivery unknown, a shop that sells in the shopper's own currency is the safer offer.
+                    let is_abroad =
+                        delivered.is_none() && own_currency.is_some_and(|own| own != card.product.price.currency);
                     (
                         !card.product.available(),
                         delivered.is_none(),
+                        is_abroad,
                         rates.rank(delivered.unwrap_or(card.product.price)),
                     )
                 };

@@ -35,10 +35,12 @@ fn budgets_are_read_and_nothing_else_is_taken_for_one() {
 
 #[test]
 fn exclusions_are_read_and_never_searched_for() {
-    let cases: [(&str, &str, &[&str]); 7] = [
+    let cases: [(&str, &str, &[&str]); 9] = [
         ("wireless earphones under 1500 rupees, not boAt", "wireless earphones", &["boat"]),
         ("ceramic cups without handles", "ceramic cups", &["handles"]),
         ("a mouse, but nothing from Acme or Zenith", "mouse", &["acme", "zenith"]),
+        ("hook case without hooks", "hook case", &[]),
+        ("给孩子买双轮滑鞋", "轮滑鞋", &[]),
         ("no elastic underwear", "underwear", &["elastic"]),
         ("a do not disturb sign", "not disturb sign", &[]),
         ("I'm not sure, maybe a lamp", "lamp", &[]),

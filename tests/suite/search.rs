@@ -175,3 +175,27 @@ async fn the_default_model_finds_by_meaning() {
     let app = TestApp::builder().catalog(CATALOG).set("EMBEDDING__MODEL", "").start().await;
     assert_eq!(ids(&app, "q=coffee cup for commuting&limit=2").await.iter().sum::<u32>(), 12 + 13);
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn accessories_and_near_misses_get_no_card() {
+    let titles = [
+        "Whirla 6 kg Top Loading Washing Machine (Grey)",
+        "Universal Washing Machine Outlet Drain Hose",
+        "Heavy Duty Washing Machine/Refrigerator/Fridge Stand",
+        "Earphones for All Smartphones",
+        "Laptop Sleeve 15 inch",
+        "Folding Chair",
+        "Steering Wheel Cover",
+        "Women's Running Shoes",
+        "Keyboard Red Switch",
+        "瑜伽服套装带胸垫",
+    ];
+    let catalog: String = titles.iter().map(|title| format!("{title},9 USD\n")).collect();
+    let app = TestApp::builder().catalog(&format!("title,price\n{catalog}")).start().await;
+    assert_eq!(app.shopper().await.says("cheapest washing machine").await.cards(), titles[..1]);
+    assert_eq!(app.shopper().await.says("a keyboard in red").await.cards(), titles[8..9]);
+    for request in ["a refrigerator", "a phone", "a laptop", "a folding wheelchair", "running shoes for men", "瑜伽垫"]
+    {
+        assert_eq!(app.shopper().await.says(request).await.cards(), [""; 0], "{request}");
+    }
+}

@@ -169,7 +169,7 @@ impl Index for Embedded {
 
     async fn writer(self: Arc<Self>) -> anyhow::Result<Option<Box<dyn Writer>>> {
         match self.open()?.writer_with_num_threads(1, 120_000_000) {
-            Ok(writer) => Ok(Some(Box::new(EmbeddedWriter { is_empty: false, writer, index: self }))),
+            Ok(writer) => Ok(Some(Box::new(EmbeddedWriter { is_empty: false, added: 0, writer, index: self }))),
             Err(TantivyError::LockFailure(..)) => Ok(None),
             Err(error) => Err(error.into()),
         }
@@ -261,6 +261,7 @@ struct EmbeddedWriter {
     writer: IndexWriter,
     /// A rebuild replaces nothing, so it needs no deletes.
     is_empty: bool,
+    added: u64,
 }
 
 #[async_trait]
@@ -274,6 +275,7 @@ impl Writer for EmbeddedWriter {
         for id in upserts.iter().map(|document| document.id).filter(|_| !self.is_empty).chain(removals) {
             self.writer.delete_term(Term::from_field_u64(ID, id));
         }
+        self.added += upserts.len() as u64;
         let add = |source: Document| {
             let mut document = TantivyDocument::new();
             for (field, terms) in [(TITLE, &source.title), (BODY, &source.body), (TAGS, &source.tags)] {
@@ -307,6 +309,12 @@ impl Writer for EmbeddedWriter {
                     segments: view.segments.clone(),
                 })
             });
+            // One segment searches fastest, and merging costs no more than a write of this size just did.
+            let segments = self.writer.index().searchable_segment_metas()?;
+            if segments.len() > 1 && self.added * 4 > segments.iter().map(|segment| u64::from(segment.num_docs())).sum()
+            {
+                let _ = self.writer.merge(&segments.iter().map(|segment| segment.id()).collect::<Vec<_>>()).await;
+            }
             self.writer.wait_merging_threads()?;
         }
         Ok(())

@@ -22,13 +22,13 @@ pub(super) const TOLERANCE: f32 = 0.2;
 /// A cosine at which a product is the same kind of thing, whatever it is called.
 const SAME_KIND: f32 = 0.62;
 
-static OTHER_THINGS: LazyLock<HashSet<String>> = LazyLock::new(|| {
-    include_str!("../../../config/other-things.txt")
-        .lines()
-        .filter(|line| !line.starts_with('#'))
-        .flat_map(term_set)
-        .collect()
-});
+const THINGS: &str = include_str!("../../../config/other-things.txt");
+static OTHER_THINGS: LazyLock<HashSet<String>> = LazyLock::new(|| nouns(THINGS));
+static PARTS: LazyLock<HashSet<String>> = LazyLock::new(|| nouns(&THINGS[THINGS.find("# Parts").unwrap_or(0)..]));
+
+fn nouns(lines: &str) -> HashSet<String> {
+    lines.lines().filter(|line| !line.starts_with('#')).flat_map(term_set).collect()
+}
 
 /// Words that rank a product but whose absence does not make it something else.
 static SOFT: LazyLock<HashSet<String>> = LazyLock::new(|| {
@@ -54,7 +54,6 @@ pub fn naming_part(query: &str) -> &str {
         " to ",
         " under ",
         " made ",
-        " in size ",
         " from ",
         " by ",
         " compatible ",
@@ -63,7 +62,21 @@ pub fn naming_part(query: &str) -> &str {
     if lower.starts_with("to ") && !lower.starts_with("to go") && !lower.starts_with("to do") {
         return "";
     }
-    &query[..marks.iter().filter_map(|mark| lower.find(mark)).filter(|at| *at > 0).min().unwrap_or(query.len())]
+    // "Jeans in navy", but not "wireless in ear" or "3 in 1".
+    let is_detail = |at: &usize| {
+        let (before, after) =
+            (lower[..*at].rsplit(' ').next().unwrap_or(""), lower[at + 4..].split(' ').next().unwrap_or(""));
+        !(text::is_number(before)
+            || listed("built plug all walk drop leave clip", before)
+            || listed("ear one wall line ground", after))
+    };
+    &query[..marks
+        .iter()
+        .filter_map(|mark| lower.find(mark))
+        .chain(lower.find(" in ").filter(is_detail))
+        .filter(|at| *at > 0)
+        .min()
+        .unwrap_or(query.len())]
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -202,7 +215,10 @@ impl<'a> Judge<'a> {
                 }
                 let rest = (at + 1..words.len())
                     .take_while(|next| !is_marker(*next) && !matches!(words[*next].as_str(), "in" | "of" | "by"));
-                let distance = rest.map(|next| &terms[next]).position(|next| self.is_other_thing(next));
+                let others = rest.map(|next| &*terms[next]).enumerate().filter(|(_, next)| self.is_other_thing(next));
+                let distance = others
+                    .map(|(distance, next)| if distance > 0 && PARTS.contains(next) { usize::MAX } else { distance })
+                    .min();
                 // "Cable Protector Cord Cover MacBook Laptop" lists what it fits without saying so.
                 let others_before = terms[..at.min(said)].iter().filter(|earlier| self.is_other_thing(earlier)).count();
                 mentions.push(match distance {

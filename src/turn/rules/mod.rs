@@ -229,6 +229,13 @@ pub fn read(message: &str) -> Wish {
     }
     wish.exclude = things::take_exclusions(&mut rest);
     wish.things = things::queries(&rest, wish.is_total && wish.quantity < 2);
+    // A "hook case without hooks" is an empty case, and its title will still say "hook".
+    let named: Vec<String> = wish.things.iter().flat_map(|thing| text::terms(thing)).collect();
+    wish.exclude.retain(|phrase| {
+        !(phrase.ends_with('s')
+            && said.contains(&format!("without {phrase}"))
+            && text::terms(phrase).iter().all(|term| named.contains(term)))
+    });
     wish
 }
 

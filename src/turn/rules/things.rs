@@ -16,7 +16,7 @@ patterns! {
     LIST = r", (?:and )?| and | plus | & ";
     // Up to the verb of asking and its measure word, as in "给孩子买双".
     LEAD_ZH = r"^.{0,12}?(?:想买|想要|需要|想找|买|推荐)(?:一[个双件台把张只条款套瓶艘辆对副]|[个件把只款艘辆副]|(双)[^人肩层面头门开卡向缸灶]|)";
-    ASKS_ZH = r"想|需要|找|推荐|买|求|有没有|搜|要|查|选|看看";
+    ASKS_ZH = r"想|需要|急需|给我|挑|找|推荐|买|求|有没有|搜|要|查|选|看看";
 }
 
 const FILLER: &str = "a an the i me my we our you your please pls hi hello hey thanks thank ok okay well then now just also some any \
@@ -83,7 +83,7 @@ pub(super) fn queries(rest: &str, is_list: bool) -> Vec<String> {
     let rest = OPENING.replace_all(rest, " ");
     let chinese = rest.chars().any(text::is_cjk);
     let parts: Vec<&str> = match chinese {
-        true if is_list || rest.contains("一套") && rest.contains(':') => {
+        true if (is_list && rest.chars().count() <= 40) || (rest.contains("一套") && rest.contains(':')) => {
             rest.rsplit(':').next().unwrap_or_default().split(['、', '和']).collect()
         }
         true => vec![&rest],
