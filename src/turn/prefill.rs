@@ -149,11 +149,18 @@ impl Turn {
 
     pub(super) fn plan_by_rules(&mut self) {
         // A plan whose searches never came back is tried once more.
-        if self.plan.made {
-            return match std::mem::take(&mut self.plan.searches) {
-                searches if searches.is_empty() => self.go_on(),
-                searches => self.call_tools(&searches),
-            };
+        let searches = std::mem::take(&mut self.plan.searches);
+        if !searches.is_empty() {
+            return self.call_tools(&searches);
+        }
+        // A weak model may have planned no search for a plain request for products.
+        let wish = &self.plan.wish;
+        if self.plan.made
+            && (wish.action != Action::Find
+                || wish.things.is_empty()
+                || self.findings.orders.as_ref().is_some_and(|orders| !orders.is_empty()))
+        {
+            return self.go_on();
         }
         let plan = rules::plan(
             &self.plan.wish,

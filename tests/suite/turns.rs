@@ -78,7 +78,8 @@ stories! {
 async fn every_forced_stop_shows_what_was_found() {
     let again = call("item_detail", json!({"ref": "p1"}));
     let endless = computed(|_, number| call("category_insight", json!({"category": format!("kettle {number}")})));
-    let cases: [(&str, &[(&str, f64)], Vec<Step>); 8] = [
+    type Case = (&'static str, &'static [(&'static str, f64)], Vec<Step>);
+    let cases: [Case; 8] = [
         ("max_iterations", &[], vec![plan("kettle"), endless.clone()]),
         ("budget", &[("TURN__MAX_TOKENS", 3000.0)], vec![plan("kettle"), endless]),
         ("looping", &[], vec![plan("kettle"), again]),
@@ -89,7 +90,7 @@ async fn every_forced_stop_shows_what_was_found() {
         ("model_error", &[], vec![Step::Status(500, "down".into())]),
     ];
     cartwright::turn::warm_up();
-    let run = async |(reason, settings, script): (&str, &[(&str, f64)], Vec<Step>)| {
+    let run = async |(reason, settings, script): Case| {
         let app = settings
             .iter()
             .fold(TestApp::builder(), |app, (name, value)| app.set(name, value))
@@ -215,4 +216,13 @@ async fn a_question_may_offer_budgets_but_claim_no_price() {
     let app = TestApp::builder().model([plan_for("chat"), call("ask_user", ask)]).start().await;
     let story = app.shopper().await.says("hi").await;
     assert!(!story.mentions("$5") && story.one("ask_user")["options"] == json!(["Under $40"]));
+}
+
+/// A small real model did both.
+#[tokio::test(flavor = "multi_thread")]
+async fn a_stop_shows_cards_even_when_the_plan_searched_nothing() {
+    for task in ["category_intel", "query_order"] {
+        let app = TestApp::builder().model([plan_for(task), Step::Status(500, "down".into())]).start().await;
+        assert_eq!(app.shopper().await.says("a kettle under $30").await.cards(), ["Plastic kettle"]);
+    }
 }

@@ -20,8 +20,10 @@ pub enum Step {
     /// Holds the reply's pieces from the given one on, until the gate opens.
     Held(Gate, usize, Box<Step>),
     /// Chosen by the request and its number.
-    Computed(Arc<dyn Fn(&Value, usize) -> Step + Send + Sync>),
+    Computed(Arc<Chooser>),
 }
+
+type Chooser = dyn Fn(&Value, usize) -> Step + Send + Sync;
 
 #[derive(Clone)]
 pub struct Gate(Arc<Semaphore>);
