@@ -93,13 +93,18 @@ impl Turn {
             (Purpose::Planner, outcome) => self.planned(outcome),
             (Purpose::Vision, outcome) => self.photo_described(outcome.ok()),
             (Purpose::Research, outcome) => self.researched(slot, outcome.ok()),
-            (Purpose::Main, Err(_)) => self.stop(StopReason::ModelError),
+            (Purpose::Main, Err(_)) => self.stop_without_model(),
             (Purpose::Main, Ok(reply)) if reply.calls.is_empty() => self.replied_without_calls(reply),
             (Purpose::Main, Ok(reply)) => {
                 self.tally.plain_replies.clear();
                 self.open_batch(reply);
             }
         }
+    }
+
+    /// A call's limit is the time left, so its timeout can arrive just ahead of the deadline that caused it.
+    pub(super) fn stop_without_model(&mut self) {
+        self.stop(if self.deadline - self.now <= 50 { StopReason::Deadline } else { StopReason::ModelError });
     }
 
     fn replied_without_calls(&mut self, reply: Reply) {

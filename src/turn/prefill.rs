@@ -131,7 +131,7 @@ impl Turn {
             Err(Fault { class: FaultClass::Rejected | FaultClass::ContextTooLong | FaultClass::Garbled, .. }) => {
                 Reply::default()
             }
-            Err(_) => return self.stop(StopReason::ModelError),
+            Err(_) => return self.stop_without_model(),
         };
         let mut written =
             reply.calls.iter().filter(|call| call.name == "planner").map(|call| &call.arguments).chain([&reply.text]);

@@ -47,6 +47,10 @@ fn check(world: &World, run: &Run) -> Result<StopReason, &'static str> {
         "more than one result"
     );
     require!(run.working_ms <= 300_000 && run.iterations <= 30, "a cap was passed");
+    require!(
+        run.working_ms < 300_000 || result.stop_reason != StopReason::ModelError,
+        "the deadline was blamed on the model"
+    );
     require!(run.longest_stall_ms <= 75_000, "a stall went on");
     require!(run.tokens_before_last_iteration <= 190_000, "a call was made past the budget");
     require!(run.searches <= 8 && run.web_searches <= 2 + 6, "a ledger was overdrawn");
