@@ -7,6 +7,7 @@ pub mod import;
 mod index;
 mod rates;
 pub mod search;
+mod spill;
 mod summary;
 pub mod updates;
 

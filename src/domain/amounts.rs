@@ -13,7 +13,7 @@ const CROWNS: &[&str] = &["SEK", "NOK", "DKK", "ISK"];
 
 /// Signs and words for money, with the currencies that each can mean, likeliest first.
 const SIGNS: &[(&str, &[&str])] = &[
-    ("us$|usd$|美元|美金|us dollars|us dollar", &["USD"]),
+    ("us$|usd$|美元|美金|us dollars|us dollar|u.s. dollars", &["USD"]),
     ("a$|au$|澳元", &["AUD"]),
     ("c$|ca$|加元", &["CAD"]),
     ("nz$", &["NZD"]),
@@ -26,7 +26,7 @@ const SIGNS: &[(&str, &[&str])] = &[
     ("£|￡|quid|英镑|pounds sterling", &["GBP"]),
     ("₹", &["INR"]),
     ("rs.|rs|₨|rupees|rupee|卢比|/-", RUPEES),
-    ("cn¥|rmb|yuan|人民币|块钱|元|块", &["CNY"]),
+    ("cn¥|rmb|yuan|人民币|块钱|元|块|圆|圓|塊", &["CNY"]),
     ("jp¥|yen|日元|円", &["JPY"]),
     ("¥|￥", &["CNY", "JPY"]),
     ("₩|韩元", &["KRW"]),
@@ -80,12 +80,12 @@ impl Number {
 }
 
 static NUMBER: LazyLock<Regex> = LazyLock::new(|| {
-    let words = format!("{NUMBER_WORDS}|hundred|thousand");
+    let words = format!("{NUMBER_WORDS}|hundred|thousand|grand");
     Regex::new(&format!(
         r"(?x)
         (?P<digits>(?:[0-9]{{1,3}}(?:[\u{{a0}}\u{{202f}}'][0-9]{{3}})+|[0-9０-９]+)(?:[.,．][0-9０-９]+)*)
             (?P<scale>[kK](?-u:\b)|[万千百]|\x20(?:thousand|million|lakhs?|grand)(?-u:\b))?
-        |(?P<han>[一二两三四五六七八九十百][零一二两三四五六七八九十百千万]*)
+        |(?P<han>[一二两三四五六七八九十百][零一二两三四五六七八九十百千万]*|[壹贰叁肆伍陆柒捌玖][拾佰仟][零壹贰叁肆伍陆柒捌玖拾佰仟万]*)
         |(?-u:\b)(?P<words>(?i-u:(?:a\x20(?:hundred|thousand)|{NUMBER_WORDS})(?:[\x20-](?:and\x20)?(?:{words}))*))(?-u:\b)"
     ))
     .expect("valid pattern")
@@ -141,9 +141,17 @@ pub fn numbers(text: &str) -> Vec<Number> {
             }
         } else if before.ends_with(|c: char| c.is_ascii_alphabetic()) {
             number.free_standing = false;
-        } else if let Some((length, sign)) = sign_after(after, spelled_out && value < 10.0) {
+        } else if let Some((length, sign)) =
+            sign_after(after, spelled_out && value < 10.0 && !before.ends_with(['要', '需', '卖', '售', '价', '才']))
+        {
             span.end += length;
             number.currencies = currencies_for(sign);
+            if let Some(tenths) = tenths(&text[span.end..]).filter(|_| sign == "块") {
+                span.end += tenths.len();
+                number.value += tenths.parse().unwrap_or_else(|_| han_value(tenths)) / 10.0;
+            }
+        } else if text[span.clone()].ends_with("grand") && AFTER_FREE_NUMBER.is_match(after) {
+            number.currencies = currencies_for("$").into_iter().chain(currencies_for("£")).collect();
         } else if let Some(length) = ["¢", " cents"]
             .iter()
             .find(|unit| after.starts_with(**unit) && !before.to_lowercase().ends_with("my "))
@@ -162,15 +170,26 @@ pub fn numbers(text: &str) -> Vec<Number> {
     found
 }
 
+/// The last digit of "九块九" or "9块9".
+fn tenths(after: &str) -> Option<&str> {
+    let is_digit = |c: char| c.is_ascii_digit() || "一二三四五六七八九".contains(c);
+    let digit = super::text::clip(after, 1);
+    let rest = &after[digit.len()..];
+    let ends = !rest.starts_with(|c: char| c.is_ascii_alphanumeric() || is_cjk(c) && !"包就的起即左以".contains(c));
+    (digit.starts_with(is_digit) && ends).then_some(digit)
+}
+
 /// "$20-30" and "50到100元" name two amounts with one sign.
 fn share_signs_over_ranges(text: &str, found: &mut [Number]) {
     for next in 1..found.len() {
         let (low, high) = (&found[next - 1], &found[next]);
         let joint = &text[low.span.end..high.span.start];
-        if !matches!(joint, "-" | "–" | "~" | "～" | " to " | "到" | "至") || low.value >= high.value {
+        let is_between = joint == " and " && text[..low.span.start].ends_with("between ");
+        if !(is_between || matches!(joint, "-" | "–" | "~" | "～" | " to " | "到" | "至")) || low.value >= high.value
+        {
             continue;
         }
-        if low.is_money() && !high.is_money() && (high.free_standing || joint != " to ") {
+        if low.is_money() && !high.is_money() && (high.free_standing || !joint.starts_with(' ')) {
             found[next].currencies = low.currencies.clone();
         } else if high.is_money() && !low.is_money() && text[high.span.clone()].starts_with(char::is_numeric) {
             found[next - 1].currencies = high.currencies.clone();
@@ -214,13 +233,15 @@ fn sign_after(after: &str, small_and_spelled_out: bool) -> Option<(usize, &'stat
     }
     let is_money = match sign.as_str() {
         // These also count pieces, blades and ohms.
-        "块" => {
+        "块" if tenths(following).is_some() => true,
+        "块" | "塊" => {
             !small_and_spelled_out
+                && !super::text::is_number(following)
                 && !following.starts_with(|c| {
                     is_cjk(c) && !"左以之多的就出内上到至吧能和或起呢啊哦了即便可都还也是比买包免拿入搞而但".contains(c)
                 })
         }
-        "刀" | "欧" => {
+        "刀" | "欧" | "圆" | "圓" => {
             !small_and_spelled_out && (following.is_empty() || following.starts_with(|c| "左以之内，。".contains(c)))
         }
         "元" => !following.starts_with(['素', '化', '件', '锂', '组', '催']),
@@ -252,7 +273,10 @@ fn scale(word: &str) -> f64 {
 
 fn han_value(numeral: &str) -> f64 {
     let (mut total, mut section, mut digit, mut last_unit) = (0.0, 0.0, 0.0_f64, 1.0);
-    for character in numeral.chars() {
+    let everyday = |formal| {
+        "壹贰叁肆伍陆柒捌玖拾佰仟".chars().zip("一二三四五六七八九十百千".chars()).find(|pair| pair.0 == formal)
+    };
+    for character in numeral.chars().map(|character| everyday(character).map_or(character, |pair| pair.1)) {
         match character {
             '零' => last_unit = 1.0,
             '两' => digit = 2.0,
@@ -273,7 +297,7 @@ fn words_value(words: &str) -> f64 {
     for word in words.to_lowercase().split([' ', '-']) {
         match (word, NUMBER_WORDS.split('|').position(|known| known == word)) {
             ("hundred", _) => section = section.max(1.0) * 100.0,
-            ("thousand", _) => (total, section) = (total + section.max(1.0) * 1000.0, 0.0),
+            ("thousand" | "grand", _) => (total, section) = (total + section.max(1.0) * 1000.0, 0.0),
             (_, Some(at @ 0..20)) => section += at as f64 + 1.0,
             (_, Some(at)) => section += (at as f64 - 17.0) * 10.0,
             _ => {}

@@ -67,6 +67,9 @@ pub struct Search {
     pub sort: Option<Sort>,
     /// With a destination, each candidate gets its landed price, by which one product's offers are ranked.
     pub ship_to: Option<String>,
+    /// Products that the shopper has seen and wants to get past.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub passed: Vec<String>,
 }
 
 /// A card to find offers and a landed price for.
@@ -107,6 +110,9 @@ pub struct Found {
     /// Products that are the thing asked for and keep every limit, best first.
     pub candidates: Vec<Candidate>,
     pub obstacle: Option<Obstacle>,
+    /// More was asked for, but the shopper has seen all of these.
+    #[serde(skip_serializing_if = "super::is_false")]
+    pub is_exhausted: bool,
     /// Set when part of search was down.
     pub impaired: Option<String>,
 }

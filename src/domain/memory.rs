@@ -19,6 +19,10 @@ pub struct Thread {
     pub refs: Vec<String>,
     /// The cards of the last answer that had any, in order.
     pub shown: Vec<Shown>,
+    /// Other products that the last turns had before them, which the next may speak of.
+    pub glimpsed: Vec<String>,
+    /// Products that "show me more" has moved past.
+    pub passed: Vec<String>,
     pub constraints: Constraints,
     /// The last searches, which a follow-up refines.
     pub subject: Vec<String>,

@@ -5,6 +5,7 @@ pub mod amounts;
 pub mod artifact;
 pub mod constraints;
 pub mod event;
+pub mod lexicon;
 pub mod markup;
 pub mod memory;
 pub mod message;
@@ -34,7 +35,12 @@ pub fn timestamp(at: Millis) -> jiff::Timestamp {
 
 /// A stable 16-digit id for a thing that is named by its parts.
 pub fn digest(parts: &[&str]) -> String {
-    format!("{:016x}", xxhash_rust::xxh3::xxh3_64(parts.join("\u{1f}").as_bytes()))
+    format!("{:016x}", hash(parts))
+}
+
+/// The number that `digest` writes out.
+pub fn hash(parts: &[&str]) -> u64 {
+    xxhash_rust::xxh3::xxh3_64(parts.join("\u{1f}").as_bytes())
 }
 
 /// JSON for one of our own types, none of which can fail to serialise.

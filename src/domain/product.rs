@@ -6,7 +6,12 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{is_false, money::Money, pricing::Landed, text};
+use super::{
+    is_false,
+    money::Money,
+    pricing::Landed,
+    text::{self, COLOURS},
+};
 
 /// Named values in the shop's own order.
 pub type Attributes = IndexMap<String, String>;
@@ -128,6 +133,28 @@ impl Product {
     pub fn short_title(&self) -> &str {
         let cut = self.title.char_indices().find(|(at, c)| *at >= 20 && matches!(c, ',' | '(' | '|' | '，' | '（'));
         text::clip_words(self.title[..cut.map_or(self.title.len(), |(at, _)| at)].trim(), 70)
+    }
+
+    /// A title without its colour, which one product's listings share.
+    pub fn family(&self) -> Vec<String> {
+        let title = self.title.as_str();
+        let cut_off = title.ends_with("...") || title.ends_with('…');
+        // Listings that differ only in what they are "for" are one product, too.
+        let name =
+            title.split_once(" for ").map(|(name, _)| name).filter(|name| name.split(' ').count() >= 4 && cut_off);
+        let mut terms = text::terms(name.unwrap_or(title));
+        if let Some(colour) = terms.iter().rposition(|term| COLOURS.contains(term)).filter(|at| *at >= 6 || cut_off) {
+            // "Midnight Black": the word before a late colour is part of its name.
+            terms.drain(colour.saturating_sub(1)..=colour);
+        }
+        terms.retain(|term| !COLOURS.contains(term));
+        terms.truncate(12);
+        terms
+    }
+
+    /// Whether the two are one product, from another shop or in another colour.
+    pub fn is_like(&self, other: &Self) -> bool {
+        (self.group.is_some() && self.group == other.group) || self.family() == other.family()
     }
 
     /// Everything but the title and brand that describes all of its variants.

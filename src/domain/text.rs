@@ -132,6 +132,11 @@ pub fn words(text: &str) -> Vec<String> {
             } else if rest[end..].starts_with('\'') && !rest[end..].starts_with("'s") {
                 words.push("ft".into());
             }
+        } else if let Some((written, unit)) =
+            CHINESE_UNITS.iter().find(|(written, _)| after_number && rest.starts_with(written))
+        {
+            end = written.len();
+            words.push((*unit).into());
         } else if is_chinese(rest) {
             end = run(rest, is_cjk);
             words.push(rest[..end].into());
@@ -140,7 +145,7 @@ pub fn words(text: &str) -> Vec<String> {
             if rest[end..].starts_with('\'') && run(&rest[end + 1..], letter) > 0 {
                 end += 1 + run(&rest[end + 1..], letter);
                 words.push(rest[..end].replace('\'', ""));
-            } else {
+            } else if &rest[..end] != "x" || !is_number(rest[end..].trim_start()) {
                 words.push(if after_number { unit(&rest[..end]) } else { &rest[..end] }.into());
             }
         }
@@ -148,6 +153,9 @@ pub fn words(text: &str) -> Vec<String> {
     }
     words
 }
+
+const CHINESE_UNITS: [(&str, &str); 7] =
+    [("英寸", "inch"), ("寸", "inch"), ("毫升", "ml"), ("厘米", "cm"), ("毫米", "mm"), ("公斤", "kg"), ("千克", "kg")];
 
 fn unit(word: &str) -> &str {
     match word {
@@ -175,7 +183,7 @@ fn unit(word: &str) -> &str {
 pub fn is_stop_word(word: &str) -> bool {
     matches!(
         word,
-        "a" | "an" | "and" | "at" | "by" | "for" | "from" | "in" | "of" | "on" | "or" | "the" | "to" | "with" | "x"
+        "a" | "an" | "and" | "at" | "by" | "for" | "from" | "in" | "of" | "on" | "or" | "the" | "to" | "with"
     )
 }
 
@@ -246,10 +254,17 @@ pub fn query_words(text: &str) -> Vec<String> {
     words(text).into_iter().flat_map(cut).collect()
 }
 
+/// The term, and the other names of the size or colour that it may be.
+pub fn aliases(term: &str) -> impl Iterator<Item = &str> {
+    const SAME: &str = "s small 小号|m medium 中号|l larg 大号|black 黑色|white 白色|red 红色|blue 蓝色|green 绿色|yellow 黄色|pink 粉色|gray 灰色|\
+silver 银色|gold 金色|brown 棕色|purpl 紫色";
+    SAME.split('|').find(|names| listed(names, term)).unwrap_or(term).split(' ')
+}
+
 /// Whether a query's terms spell out an option value such as "Navy Blue" or "XL".
 pub fn names_option(wanted: &[String], value: &str) -> bool {
     let value = terms(value);
-    !value.is_empty() && value.iter().all(|term| wanted.contains(term))
+    !value.is_empty() && value.iter().all(|term| aliases(term).any(|name| wanted.iter().any(|wanted| wanted == name)))
 }
 
 /// What a text says that a product has, and what it says that it lacks ("sugar-free", "no mic", "无糖").
@@ -269,6 +284,9 @@ impl Mentions {
     pub fn of_options(variant: &Variant) -> Self {
         let mut mentions = Self::default();
         variant.options.iter().for_each(|(name, value)| mentions.read(&format!("{name} {value}")));
+        // A size is a whole value: the L of "1.5 L" is none.
+        let whole = variant.options.values().map(|value| terms(value)).filter(|terms| terms.len() == 1).flatten();
+        mentions.present.extend(whole.flat_map(|term| aliases(&term).map(str::to_owned).collect::<Vec<_>>()));
         mentions
     }
 

@@ -204,6 +204,7 @@ impl Session {
                 return Err(Problem::rate_limited("This socket follows too many unfinished tasks.", 5));
             }
             (ClientFrame::Turn(turn), Some(shopper)) => {
+                server.check_size(frame.len(), &turn)?;
                 let ticket = server.start_turn(&shopper, self.peer, turn, false).await?;
                 self.follow(&ticket.task_id, ticket.after);
             }

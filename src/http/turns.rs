@@ -20,7 +20,7 @@ use serde_json::value::RawValue;
 use super::{
     Answer, Server, State,
     access::Shopper,
-    extract::{Body, Id, Params},
+    extract::{self, Body, Id, Params},
     limits::{Peer, StreamSlot},
     problem::Problem,
 };
@@ -98,6 +98,18 @@ impl Server {
         })
     }
 
+    /// The room for images is for images alone. An oversized message gets an error of its own.
+    pub(super) fn check_size(&self, bytes: usize, turn: &Turn) -> Result<(), Problem> {
+        self.message(&turn.text, true)?;
+        // Some encoders escape each slash of base64.
+        let images: usize = turn.images.iter().flatten().map(|image| image.len() * 2).sum();
+        let most = self.settings.limits.body_bytes;
+        match bytes > most + images {
+            true => Err(Problem::too_large(format!("Besides its images, a turn may have {most} bytes."))),
+            false => Ok(()),
+        }
+    }
+
     /// A data URL whose type is what its bytes really are.
     fn image(&self, image: &str) -> Result<String, Problem> {
         let refused = |detail: &str| Problem::new(400, "bad_image", detail);
@@ -147,8 +159,12 @@ impl Server {
             currency: turn.currency,
         };
         let images = images.iter().map(|image| self.image(image)).collect::<Result<_, _>>()?;
-        self.limits.shopper_turns.check(&shopper.0)?;
-        self.limits.address_turns.check(&peer)?;
+        if let Err(refusal) =
+            self.limits.shopper_turns.check(&shopper.0).and_then(|()| self.limits.address_turns.check(&peer))
+        {
+            let earlier = self.store.read().await?.repeated(&shopper.0, turn.request_id.as_deref()).await?;
+            return earlier.map(|(task_id, thread_id, after)| Ticket { task_id, thread_id, after }).ok_or(refusal);
+        }
         let thread =
             turn.thread_id.map_or(ThreadChoice::New, if named { ThreadChoice::Named } else { ThreadChoice::Existing });
         Ok(self
@@ -200,8 +216,11 @@ pub(super) async fn submit(
     Extension(shopper): Extension<Shopper>,
     peer: Extension<Peer>,
     Params(query): Params<Wait>,
-    Body(turn): Body<Turn>,
+    request: axum::extract::Request,
 ) -> Result<Response, Problem> {
+    let (_, body) = extract::read_body(request).await?;
+    let turn: Turn = extract::parse(&body, &server)?;
+    server.check_size(body.len(), &turn)?;
     let slot = query.wait.filter(|wait| *wait).map(|_| server.limits.stream_slot(*peer)).transpose()?;
     let ticket = server.start_turn(&shopper, *peer, turn, false).await?;
     if slot.is_none() {

@@ -13,6 +13,7 @@ use crate::{
         search::{Browse, BrowseError},
     },
     domain::{
+        constraints::Constraints,
         money::{Currency, Money},
         product::{Product, Variant},
     },
@@ -87,6 +88,10 @@ struct Pagination {
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Lookup {
     ids: Vec<String>,
+    #[serde(default)]
+    filters: Filters,
+    #[serde(default)]
+    context: Context,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -94,12 +99,46 @@ pub(super) struct Get {
     id: String,
     #[serde(default)]
     selected: Vec<Selected>,
+    /// Option names, those to keep longest first.
+    #[serde(default)]
+    preferences: Vec<String>,
+    #[serde(default)]
+    filters: Filters,
+    #[serde(default)]
+    context: Context,
 }
 
 #[derive(Deserialize, JsonSchema)]
 struct Selected {
     name: String,
     label: String,
+}
+
+impl Filters {
+    async fn limits(&self, catalog: &Catalog, context: &Context) -> Result<Constraints, BrowseError> {
+        let currency =
+            context.currency.or(catalog.summary().await?.outline.currencies.first().copied()).unwrap_or(Currency::USD);
+        let [min_price, max_price] = [self.price.min, self.price.max].map(|minor| Some(Money::new(minor?, currency)));
+        Ok(Constraints { min_price, max_price, ..Constraints::default() })
+    }
+
+    /// The products that pass, each with only those variants that do.
+    async fn keep(
+        &self,
+        mut products: Vec<Product>,
+        catalog: &Catalog,
+        context: &Context,
+    ) -> Result<Vec<Product>, BrowseError> {
+        let (limits, rates) = (self.limits(catalog, context).await?, catalog.rates());
+        products.retain_mut(|product| {
+            let mut paths = product.category.iter().flat_map(|path| path.split('>').chain([path.as_str()]));
+            let is_filed =
+                paths.any(|name| self.categories.iter().any(|wanted| wanted.trim().eq_ignore_ascii_case(name.trim())));
+            product.variants.retain(|variant| limits.price_fits(variant.price, &rates));
+            !product.variants.is_empty() && (is_filed || self.categories.is_empty())
+        });
+        Ok(products)
+    }
 }
 
 pub(super) fn capabilities() -> Value {
@@ -165,23 +204,18 @@ pub(super) async fn search(catalog: &Arc<Catalog>, search: Search) -> Reply {
         .filter(|from| *from <= MAX_DEPTH)
         .ok_or_else(|| BrowseError::Invalid("pagination.cursor is not one that this server gave.".into()))?;
     let until = from + search.pagination.limit.unwrap_or(10).clamp(1, MAX_PAGE);
-    let currency = search
-        .context
-        .currency
-        .or(catalog.summary().await?.outline.currencies.first().copied())
-        .unwrap_or(Currency::USD);
-    let [min_price, max_price] = [search.filters.price.min, search.filters.price.max]
-        .map(|minor| minor.map(|minor| Money::new(minor, currency).approx()));
+    let Constraints { min_price, max_price, .. } = search.filters.limits(catalog, &search.context).await?;
     // Pages come from lists of the same few lengths, so that their order holds from one to the next.
     let browse = Browse {
         q: search.query,
         limit: Some((until + 1).next_multiple_of(100)),
-        min_price,
-        max_price,
-        currency: Some(currency),
+        min_price: min_price.map(Money::approx),
+        max_price: max_price.map(Money::approx),
+        currency: min_price.or(max_price).map(|price| price.currency),
         ..Browse::default()
     };
     let (found, _) = catalog.browse(&browse, &search.filters.categories).await?;
+    let found = search.filters.keep(found, catalog, &search.context).await?;
     let page = found
         .iter()
         .take(until)
@@ -190,15 +224,17 @@ pub(super) async fn search(catalog: &Arc<Catalog>, search: Search) -> Reply {
     let has_next_page = found.len() > until && until <= MAX_DEPTH;
     let pagination =
         without_nulls(json!({"has_next_page": has_next_page, "cursor": has_next_page.then(|| until.to_string())}));
-    Ok(envelope(json!({"products": page.collect::<Value>(), "pagination": pagination})))
+    let cut_short = json!({"type": "warning", "code": "too_many_results", "content": "More products match. Narrow the search to see them."});
+    let messages = Vec::from_iter((found.len() > until && !has_next_page).then_some(cut_short));
+    Ok(envelope(json!({"products": page.collect::<Value>(), "pagination": pagination, "messages": messages})))
 }
 
-pub(super) async fn lookup(catalog: &Catalog, Lookup { ids }: Lookup) -> Reply {
+pub(super) async fn lookup(catalog: &Catalog, Lookup { ids, filters, context }: Lookup) -> Reply {
     if !(1..=100).contains(&ids.len()) {
         return Err(BrowseError::Invalid("ids takes 1 to 100 ids.".into()));
     }
     let (mut products, mut unmatched) = (Vec::new(), ids.clone());
-    for found in products_for(catalog, &ids).await? {
+    for found in filters.keep(products_for(catalog, &ids).await?, catalog, &context).await? {
         let featured =
             found.variants.iter().min_by_key(|one| (!one.available(), one.price.amount_minor)).map(|one| &one.id);
         let mut matched = |one: &Variant| {
@@ -221,8 +257,8 @@ pub(super) async fn lookup(catalog: &Catalog, Lookup { ids }: Lookup) -> Reply {
     Ok(envelope(json!({"products": products, "messages": messages})))
 }
 
-pub(super) async fn get(catalog: &Catalog, Get { id, mut selected }: Get) -> Reply {
-    let found = products_for(catalog, std::slice::from_ref(&id)).await?.pop();
+pub(super) async fn get(catalog: &Catalog, Get { id, mut selected, preferences, filters, context }: Get) -> Reply {
+    let found = filters.keep(products_for(catalog, std::slice::from_ref(&id)).await?, catalog, &context).await?.pop();
     let Some(found) = found.filter(|found| found.id == id || found.variants.iter().any(|one| one.id == id)) else {
         let mut reply = envelope(
             json!({"messages": [{"type": "error", "code": "not_found", "content": "There is no such product.", "severity": "unrecoverable"}]}),
@@ -235,7 +271,10 @@ pub(super) async fn get(catalog: &Catalog, Get { id, mut selected }: Get) -> Rep
             .iter()
             .any(|(name, label)| name.eq_ignore_ascii_case(&choice.name) && label.eq_ignore_ascii_case(&choice.label))
     };
-    // A choice that no variant meets is dropped, the last first.
+    // Choices that no variant meets are dropped, the least preferred first.
+    selected.sort_by_key(|choice| {
+        preferences.iter().position(|name| name.eq_ignore_ascii_case(&choice.name)).unwrap_or(usize::MAX)
+    });
     let mut fitting: Vec<&Variant> = loop {
         let fitting: Vec<&Variant> = found
             .variants
@@ -248,6 +287,9 @@ pub(super) async fn get(catalog: &Catalog, Get { id, mut selected }: Get) -> Rep
     };
     fitting.sort_by_key(|one| !one.available());
     let mut entry = product(&found, fitting.iter().map(|one| variant(&found, one)).collect());
-    entry["selected"] = fitting.first().map_or(json!([]), |one| options(one));
+    entry["selected"] = match fitting[..] {
+        [only] => options(only),
+        _ => selected.iter().map(|choice| json!({"name": choice.name, "label": choice.label})).collect(),
+    };
     Ok(envelope(json!({"product": entry})))
 }

@@ -3,11 +3,16 @@
 
 use std::collections::BTreeMap;
 
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+
 use super::{
     Conn, Result,
     values::{Arg, Json, any_of, args},
 };
 use crate::domain::{Millis, product::Product, text::Language, to_json};
+
+/// How much of a row's hash is for its whole document. The rest is for the fields that grouping reads.
+const DOCUMENT_BITS: u32 = 44;
 
 /// A product as imported, or its removal.
 pub struct Row {
@@ -26,7 +31,17 @@ impl Row {
             Language::of(&product.title),
             product.leaf_category().unwrap_or("")
         );
-        Self { id: product.id.clone(), hash: xxhash_rust::xxh3::xxh3_64(doc.as_bytes()) as i64, facets, doc: Some(doc) }
+        let named = [&product.brand, &product.model, &product.gtin, &product.description];
+        let name = named.iter().fold(xxh3_64(product.title.as_bytes()), |seed, part| {
+            xxh3_64_with_seed(part.as_deref().unwrap_or("").as_bytes(), seed)
+        });
+        let hash = (name << DOCUMENT_BITS | xxh3_64(doc.as_bytes()) >> (64 - DOCUMENT_BITS)) as i64;
+        Self { id: product.id.clone(), hash, facets, doc: Some(doc) }
+    }
+
+    /// Whether an earlier row with this hash says the same about which product it is.
+    pub fn names_the_same(&self, hash: i64) -> bool {
+        self.hash >> DOCUMENT_BITS == hash >> DOCUMENT_BITS
     }
 
     pub fn removal(id: String) -> Self {
@@ -161,11 +176,13 @@ impl Conn {
         Ok(counts.into_iter().map(|(facets, count)| (facets, count as u64)).collect())
     }
 
-    pub async fn publish(&mut self, shop: &str, revision: i64, facets: &Facets) -> Result<()> {
+    pub async fn publish(&mut self, shop: &str, revision: i64, facets: &Facets, regroups: bool) -> Result<()> {
         self.run("UPDATE shops SET revision = ?, outline = ? WHERE name = ?", args![revision, to_json(facets), shop])
             .await?;
-        self.record_change(shop, revision, None).await?;
-        self.set_meta("groups_stale", &revision.to_string()).await
+        if regroups {
+            self.set_meta("groups_stale", &revision.to_string()).await?;
+        }
+        self.record_change(shop, revision, None).await
     }
 
     /// Takes one removed product out of its shop's counts.

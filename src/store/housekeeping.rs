@@ -121,7 +121,12 @@ impl Lock {
     /// A transaction that begins only if the lock is still ours.
     pub async fn write(&self) -> Result<Conn> {
         let mut db = self.store.write().await?;
-        db.renew(&self.name, &self.holder).await.map(|()| db)
+        self.check(&mut db).await.map(|()| db)
+    }
+
+    /// Fails unless the lock is still ours, and keeps it so until this transaction ends.
+    pub async fn check(&self, db: &mut Conn) -> Result<()> {
+        db.renew(&self.name, &self.holder).await
     }
 
     pub async fn release(self) -> Result<()> {

@@ -9,6 +9,7 @@ mod postgres;
 pub mod reports;
 pub mod shoppers;
 mod sqlite;
+pub mod steps;
 pub mod tasks;
 mod values;
 

@@ -1,21 +1,14 @@
-//! Tasks: accepting, leasing, and committing their steps.
-//! Every write of a step checks the lease's epoch, so only one driver can ever move a task on.
+//! Tasks: accepting, answering and leasing them.
+//! A thread's tasks are claimed one at a time, in order.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
     Conn, Result,
-    housekeeping::DAY,
     values::{Json, args},
 };
-use crate::domain::{
-    Millis,
-    event::{TaskResult, name_of},
-    memory::{Preference, THREAD_FORMAT},
-    money::Currency,
-    text, to_json,
-};
+use crate::domain::{Millis, event::name_of, money::Currency, text, to_json};
 
 /// What a shopper asked, as stored.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -81,48 +74,6 @@ pub struct Claim {
     pub cancelled: bool,
 }
 
-pub struct Step {
-    pub number: i64,
-    pub last_seq: u32,
-    pub events: String,
-    pub inputs: String,
-    pub writes: Vec<Write>,
-}
-
-pub enum Write {
-    Keep {
-        id: String,
-        text: String,
-    },
-    Remember {
-        preference: Preference,
-        replaces: Vec<String>,
-    },
-    Missed(String),
-    Question {
-        id: String,
-        seq: u32,
-    },
-    /// `heard` counts the answers that the turn has taken in.
-    Park {
-        until: Millis,
-        heard: i64,
-    },
-    Finish {
-        result: Box<TaskResult>,
-        snapshot: Option<String>,
-    },
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Committed {
-    Stored,
-    /// Stored, and now some task can be claimed.
-    FreedWork,
-    /// The task was deleted, or another driver has it.
-    Lost,
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
@@ -165,14 +116,8 @@ impl Conn {
         if self.one::<String>("SELECT id FROM shoppers WHERE id = ? FOR UPDATE", args![shopper]).await?.is_none() {
             return Ok(Acceptance::NoSuchThread);
         }
-        if request_id.is_some() {
-            let sql = "SELECT id, thread_id, 0 FROM tasks WHERE shopper_id = ? AND request_id = ? UNION ALL
-                       SELECT t.id, t.thread_id, q.seq FROM questions q JOIN tasks t ON t.id = q.task_id WHERE q.request_id = ? AND t.shopper_id = ?";
-            if let Some((task_id, thread_id, after)) =
-                self.one(sql, args![shopper, request_id, request_id, shopper]).await?
-            {
-                return Ok(Acceptance::Joined { task_id, thread_id, after });
-            }
+        if let Some((task_id, thread_id, after)) = self.repeated(shopper, request_id).await? {
+            return Ok(Acceptance::Joined { task_id, thread_id, after });
         }
         let known = self
             .run("UPDATE threads SET updated_at = ? WHERE id = ? AND shopper_id = ?", args![*now, thread_id, shopper])
@@ -219,6 +164,14 @@ impl Conn {
             self.run("INSERT INTO images VALUES (?, ?)", args![id, to_json(&task.images)]).await?;
         }
         Ok(if lease.is_some() { Acceptance::Started } else { Acceptance::Queued })
+    }
+
+    /// The task and thread that a request id has already gone to, and the `seq` after which its events are news.
+    pub async fn repeated(&mut self, shopper: &str, request_id: Option<&str>) -> Result<Option<(String, String, u32)>> {
+        let Some(request_id) = request_id else { return Ok(None) };
+        let sql = "SELECT id, thread_id, 0 FROM tasks WHERE shopper_id = ? AND request_id = ? UNION ALL
+                       SELECT t.id, t.thread_id, q.seq FROM questions q JOIN tasks t ON t.id = q.task_id WHERE q.request_id = ? AND t.shopper_id = ?";
+        self.one(sql, args![shopper, request_id, request_id, shopper]).await
     }
 
     pub async fn queued(&mut self) -> Result<i64> {
@@ -314,96 +267,6 @@ impl Conn {
         .await
     }
 
-    pub async fn commit_step(&mut self, claim: &Claim, step: &Step, now: Millis) -> Result<Committed> {
-        let Claim { id, thread_id, shopper, .. } = claim;
-        let sql = "SELECT id FROM tasks WHERE id = ? AND epoch = ? AND status = 'running' FOR UPDATE";
-        if self.one::<String>(sql, args![id, claim.epoch]).await?.is_none() {
-            return Ok(Committed::Lost);
-        }
-        let sql = "INSERT INTO steps VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING";
-        self.run(sql, args![id, step.number, step.last_seq, &step.events, &step.inputs]).await?;
-        let mut freed = false;
-        for write in &step.writes {
-            match write {
-                Write::Keep { id, text } => {
-                    self.run("INSERT INTO results VALUES (?, ?, ?) ON CONFLICT DO NOTHING", args![thread_id, id, text])
-                        .await?;
-                }
-                Write::Remember { preference, replaces } => {
-                    for older in replaces {
-                        self.forget(shopper, older).await?;
-                    }
-                    self.remember(shopper, preference).await?;
-                }
-                Write::Missed(query) => {
-                    self.run(
-                        "INSERT INTO misses VALUES (?, ?, ?) ON CONFLICT DO NOTHING",
-                        args![id, query.to_lowercase(), now],
-                    )
-                    .await?;
-                }
-                Write::Question { id: question, seq } => {
-                    self.run(
-                        "INSERT INTO questions VALUES (?, ?, ?, NULL, NULL) ON CONFLICT DO NOTHING",
-                        args![id, question, *seq],
-                    )
-                    .await?;
-                }
-                Write::Park { until, heard } => {
-                    // A message that was already queued must not wait behind the question.
-                    freed = self.answers(id).await?.len() as i64 > *heard || self.has_follower(claim).await?;
-                    self.run(
-                        "UPDATE tasks SET status = 'waiting', due_at = ? WHERE id = ?",
-                        args![if freed { 0 } else { *until }, id],
-                    )
-                    .await?;
-                }
-                Write::Finish { result, snapshot } => {
-                    self.finish(claim, result, snapshot.as_deref(), now).await?;
-                    freed = self.has_follower(claim).await?;
-                }
-            }
-        }
-        Ok(if freed { Committed::FreedWork } else { Committed::Stored })
-    }
-
-    async fn has_follower(&mut self, claim: &Claim) -> Result<bool> {
-        let sql = "SELECT id FROM tasks WHERE thread_id = ? AND status <> 'done' AND id <> ? LIMIT 1";
-        Ok(self.one::<String>(sql, args![&claim.thread_id, &claim.id]).await?.is_some())
-    }
-
-    async fn finish(&mut self, claim: &Claim, result: &TaskResult, snapshot: Option<&str>, now: Millis) -> Result<()> {
-        let (tokens, cost) = (result.usage.tokens() as i64, result.usage.cost.unwrap_or(0.0));
-        let sql = "UPDATE tasks SET status = 'done', stop_reason = ?, degraded = ?, duration_ms = ?, tokens = ?, cost = ?, cards = ? WHERE id = ?";
-        self.run(
-            sql,
-            args![
-                name_of(&result.stop_reason),
-                result.degraded,
-                result.duration_ms,
-                tokens,
-                cost,
-                result.items.len() as i64,
-                &claim.id
-            ],
-        )
-        .await?;
-        if let Some(snapshot) = snapshot {
-            let sql = "INSERT INTO snapshots VALUES (?, ?, ?) ON CONFLICT (thread_id) DO UPDATE SET format = excluded.format, doc = excluded.doc";
-            self.run(sql, args![&claim.thread_id, THREAD_FORMAT, snapshot]).await?;
-        }
-        if tokens > 0 {
-            let sql = "INSERT INTO spend VALUES (?, ?, ?) ON CONFLICT (day) DO UPDATE SET tokens = spend.tokens + excluded.tokens, cost = spend.cost + excluded.cost";
-            self.run(sql, args![now / DAY, tokens, cost]).await?;
-        }
-        Ok(())
-    }
-
-    /// Tokens and dollars since midnight UTC.
-    pub async fn spent_today(&mut self, now: Millis) -> Result<(i64, f64)> {
-        Ok(self.one("SELECT tokens, cost FROM spend WHERE day = ?", args![now / DAY]).await?.unwrap_or_default())
-    }
-
     pub async fn task(&mut self, id: &str) -> Result<Option<TaskRow>> {
         Ok(self.one(&format!("{TASK_ROW} WHERE id = ?"), args![id]).await?.map(task_row))
     }
@@ -415,26 +278,6 @@ impl Conn {
             .into_iter()
             .map(task_row)
             .collect())
-    }
-
-    /// The task's events after `seq`, each with its own.
-    pub async fn events(&mut self, task_id: &str, after: u32) -> Result<Vec<(u32, String)>> {
-        let sql = "SELECT last_seq, events FROM steps WHERE task_id = ? AND last_seq > ? ORDER BY number";
-        let steps: Vec<(u32, String)> = self.all(sql, args![task_id, after]).await?;
-        let numbered =
-            steps.iter().flat_map(|(last, events)| (last + 1 - events.lines().count() as u32..).zip(events.lines()));
-        Ok(numbered.filter(|(seq, _)| *seq > after).map(|(seq, event)| (seq, event.to_owned())).collect())
-    }
-
-    pub async fn last_event(&mut self, task_id: &str) -> Result<Option<String>> {
-        let events: Option<String> =
-            self.one("SELECT events FROM steps WHERE task_id = ? ORDER BY number DESC LIMIT 1", args![task_id]).await?;
-        Ok(events.and_then(|events| events.lines().next_back().map(str::to_owned)))
-    }
-
-    /// The inputs of each step, in order.
-    pub async fn inputs(&mut self, task_id: &str) -> Result<Vec<String>> {
-        self.all("SELECT inputs FROM steps WHERE task_id = ? ORDER BY number", args![task_id]).await
     }
 
     pub async fn images(&mut self, task_id: &str) -> Result<Vec<String>> {

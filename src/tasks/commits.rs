@@ -12,7 +12,8 @@ use crate::{
     domain::now,
     store::{
         Error, Result, Store,
-        tasks::{Acceptance, Claim, Committed, NewTask, Step},
+        steps::{Committed, Step},
+        tasks::{Acceptance, Claim, NewTask},
     },
 };
 

@@ -8,21 +8,23 @@ use tokio::sync::mpsc;
 use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
 
-use super::{Running, Seat, Stored, Tasks, feed::Feed, journal, observe};
+use super::{
+    Running, Seat, Stored, Tasks,
+    effects::{ask, run},
+    feed::Feed,
+    journal, observe,
+};
 use crate::{
     domain::{
         Millis,
-        artifact::Job,
         event::{Envelope, Event, StopReason},
-        message::{Fault, FaultClass, ModelRequest, Purpose},
         now, to_json,
     },
-    outbound,
     store::{
         self,
-        tasks::{Claim, Committed, Step, Write},
+        steps::{Committed, Step, Write},
+        tasks::Claim,
     },
-    tools::Caller,
     turn::{self, Effect, EffectId, Input, Services, Stage, Start, Turn, Wait},
 };
 
@@ -44,8 +46,11 @@ struct Driver {
     answers_heard: i64,
     has_shown_cards: bool,
     has_spoken: bool,
+    /// The tokens and dollars of this turn that count towards the day's already.
+    counted: (u64, f64),
     /// What the next commit will hold, and when it is due.
     journal: String,
+    spent: (u64, f64),
     events: Vec<Stored>,
     writes: Vec<Write>,
     commit_at: Option<Millis>,
@@ -71,7 +76,9 @@ impl Tasks {
             answers_heard: 0,
             has_shown_cards: !is_new,
             has_spoken: false,
+            counted: (0, 0.0),
             journal: String::new(),
+            spent: (0, 0.0),
             events: Vec::new(),
             writes: Vec::new(),
             commit_at: None,
@@ -150,6 +157,7 @@ impl Driver {
                 card.show_variant(index);
             }
         }
+        let glimpsed = tasks.tools.cards(&thread.glimpsed).await?;
         let limits = &settings.limits;
         let services = Services {
             model: tasks.models.is_some(),
@@ -171,6 +179,7 @@ impl Driver {
             settings: settings.turn.clone(),
             thread,
             shown,
+            glimpsed,
             preferences,
             services,
         };
@@ -204,6 +213,7 @@ impl Driver {
             turn::abandon(&claim.request.text, &sent, reason).into_iter().for_each(|event| self.emit(event));
             return Ok(None);
         };
+        self.counted = spending(&turn);
         let heard = sent.iter().filter(|event| matches!(event, Event::Answered { .. })).count();
         match turn.stage() {
             _ if claim.cancelled => self.step(&mut turn, Input::Cancel),
@@ -240,6 +250,7 @@ impl Driver {
                 Effect::Trace(step) => observe::step(&step),
             }
         }
+        self.spent = spending(turn);
     }
 
     fn spawn(&mut self, id: EffectId, wait: Wait, work: impl Future<Output = Input> + Send + 'static) {
@@ -296,8 +307,16 @@ impl Driver {
         let events = std::mem::take(&mut self.events);
         let lines: Vec<_> = events.iter().filter_map(|event| std::str::from_utf8(&event.json).ok()).collect();
         let (inputs, writes) = (std::mem::take(&mut self.journal), std::mem::take(&mut self.writes));
-        let step =
-            Arc::new(Step { number: self.next_step, last_seq: self.seq, events: lines.join("\n"), inputs, writes });
+        let spent = (self.spent.0.saturating_sub(self.counted.0) as i64, self.spent.1 - self.counted.1);
+        self.counted = self.spent;
+        let step = Arc::new(Step {
+            number: self.next_step,
+            last_seq: self.seq,
+            events: lines.join("\n"),
+            inputs,
+            writes,
+            spent,
+        });
         (self.next_step, self.commit_at) = (self.next_step + 1, None);
         loop {
             match self.tasks.commits.step(self.claim.clone(), step.clone()).await {
@@ -313,43 +332,6 @@ impl Driver {
     }
 }
 
-async fn ask(
-    tasks: Arc<Tasks>,
-    claim: Arc<Claim>,
-    inputs: mpsc::UnboundedSender<Input>,
-    id: EffectId,
-    request: ModelRequest,
-    wait: Wait,
-) -> Input {
-    let call = async {
-        let models = tasks.models.as_ref().ok_or_else(|| Fault::new(FaultClass::Resting, "no model is configured"))?;
-        let images = match request.purpose {
-            Purpose::Vision => async { tasks.store.read().await?.images(&claim.id).await }.await.unwrap_or_default(),
-            _ => Vec::new(),
-        };
-        let on_pieces = |pieces| {
-            if request.purpose == Purpose::Main {
-                let _ = inputs.send(Input::Streamed(id, pieces));
-            }
-        };
-        models.ask(&request, &images, Duration::from_millis(wait.limit as u64), on_pieces).await
-    };
-    Input::Replied(
-        id,
-        call.instrument(tracing::debug_span!("model_call"))
-            .await
-            .inspect_err(|fault| tracing::warn!("a model call failed: {fault}")),
-    )
-}
-
-async fn run(tasks: Arc<Tasks>, claim: Arc<Claim>, id: EffectId, job: Job, wait: Wait) -> Input {
-    let work =
-        async { Ok(tasks.tools.run(Caller { shopper: &claim.shopper, thread_id: &claim.thread_id }, job).await) };
-    let outcome = outbound::within(
-        Duration::from_millis(wait.limit as u64),
-        "tool result",
-        work.instrument(tracing::debug_span!("tool_call")),
-    )
-    .await;
-    Input::Ran(id, outcome.unwrap_or_else(|fault| Err(fault.into())))
+fn spending(turn: &Turn) -> (u64, f64) {
+    (turn.usage().tokens(), turn.usage().cost.unwrap_or(0.0))
 }

@@ -3,6 +3,7 @@
 
 mod commits;
 mod driver;
+mod effects;
 mod feed;
 mod journal;
 mod observe;

@@ -20,10 +20,17 @@ impl Tools {
             text: &search.query,
             constraints: &search.constraints,
             sort: search.sort,
-            limit: CANDIDATES,
+            limit: CANDIDATES + 2 * search.passed.len(),
             ..Query::fitting()
         };
-        let results = self.catalog.search(&query).await?;
+        let mut results = self.catalog.search(&query).await?;
+        let obstacle = if results.matches.is_empty() { self.obstacle(search).await? } else { None };
+        // Another shop's offer or another colour of something seen is nothing new.
+        let seen = self.catalog.products(&search.passed).await?;
+        let is_new = |found: &Match| !seen.iter().any(|seen| seen.is_like(&found.product));
+        let is_exhausted = !results.matches.is_empty() && !results.matches.iter().any(is_new);
+        results.matches.retain(|found| is_exhausted || is_new(found));
+        results.matches.truncate(CANDIDATES);
         let candidate = |Match { product, variant, relevance }| {
             let mut card = self.card(product);
             card.show_variant(variant);
@@ -34,10 +41,11 @@ impl Tools {
                 .map(|to| pricing::landed(rules, card.product.price, to, None, &self.catalog.rates()));
             Candidate { card, relevance }
         };
-        let obstacle = if results.matches.is_empty() { self.obstacle(search).await? } else { None };
+
         Ok(Found {
             candidates: results.matches.into_iter().map(candidate).collect(),
             obstacle,
+            is_exhausted,
             impaired: results.impaired,
         })
     }

@@ -15,12 +15,13 @@ use crate::domain::{
     money::{Currency, Money},
     pricing::country_code,
     product::Card,
-    text::{self, Language},
+    text,
     tool::{Intent, Plan, SearchArgs},
 };
 
 /// "Around X" stretches to this many percent of X.
 const AROUND_CAP: i64 = 120;
+const MAX_PASSED: usize = 60;
 const MAX_PHRASES: usize = 12;
 
 impl Turn {
@@ -53,12 +54,12 @@ impl Turn {
             .unwrap_or(Currency::USD)
     }
 
-    fn money(&self, amount: &Amount) -> Option<Money> {
+    pub(super) fn money(&self, amount: &Amount) -> Option<Money> {
         Money::from_number(amount.value, self.currency_among(&amount.currencies)).filter(|money| money.is_price())
     }
 
     /// The limits in a search's arguments, as the model wrote them.
-    fn limits_in(&self, args: &SearchArgs) -> Result<Constraints, String> {
+    pub(super) fn limits_in(&self, args: &SearchArgs) -> Result<Constraints, String> {
         let currencies = args.currency.as_deref().map(amounts::currencies_for).unwrap_or_default();
         if args.currency.as_ref().is_some_and(|written| !written.is_empty() && currencies.is_empty()) {
             return Err("`currency` must be an ISO code such as USD.".into());
@@ -101,12 +102,16 @@ impl Turn {
             constraints,
             sort: args.sort,
             ship_to: self.thread.ship_to.clone(),
+            passed: self.thread.passed.clone(),
         })
     }
 
     /// Settles the turn's constraints, and strips the plan's searches of any that nobody asked for.
     pub(super) fn bind(&mut self, plan: &mut Plan, by_rules: bool) {
         let wish = self.plan.wish.clone();
+        let passed = self.thread.passed.drain(..).chain(self.thread.shown.iter().map(|shown| shown.product_id.clone()));
+        self.thread.passed = passed.filter(|_| wish.wants_more).take(MAX_PASSED).collect();
+        let shifted = self.shifted(&wish);
         let heads: Vec<Option<String>> = plan.searches.iter().map(|search| head(&search.query)).collect();
         let earlier: Vec<String> = self.thread.subject.iter().flat_map(|query| text::terms(query)).collect();
         // A model cannot shed the shopper's limits by calling the same subject new.
@@ -143,10 +148,12 @@ impl Turn {
             || (slots.len() > 2 && !by_rules && !wish.offers_choice)
             || (self.thread.is_bundle && same_subject);
         if slots.len() > 1 && is_set && wish.action == rules::Action::Find {
+            self.plan.quantities = slots.iter().map(|slot| rules::quantity_of(&self.start.text, slot)).collect();
             self.plan.bundle = slots;
         }
         let supported: Vec<Constraints> = plan.searches.iter().map(|search| self.supported(search)).collect();
-        let mut stated = self.stated(&wish, by_rules);
+        let mut stated = self.stated(&wish, by_rules || wish.is_total);
+        stated.max_price = shifted.or(stated.max_price);
         // "Is shipping free over $100?" sets no budget.
         if plan.searches.is_empty()
             && !plan.tasks.contains(&Intent::Recommend)
@@ -256,11 +263,35 @@ impl Turn {
         }
     }
 
+    /// The card that the shopper points at by its position, if they point at all.
+    fn pointed(&self, wish: &Wish) -> Option<Option<&Card>> {
+        wish.positions
+            .first()
+            .map(|at| if *at < 0 { self.start.shown.last() } else { self.start.shown.get(*at as usize) })
+    }
+
+    /// The ceiling after "$20 more": from the card pointed at, the old ceiling, or the first card.
+    fn shifted(&self, wish: &Wish) -> Option<Money> {
+        let shift = wish.shift.as_ref()?;
+        let price = |card: &Card| card.product.price;
+        let base = self.pointed(wish).flatten().map(price).or(self.thread.constraints.max_price).or(self
+            .start
+            .shown
+            .first()
+            .map(price))?;
+        let by = Money::from_number(shift.value, self.currency_among(&shift.currencies))?;
+        base.plus(self.start.rates.convert(by, base.currency)?).filter(|most| most.is_price())
+    }
+
     /// The limits that the rules read in the shopper's words.
     fn stated(&self, wish: &Wish, trust_bare_amount: bool) -> Constraints {
         let money = |amount: &Option<Amount>| self.money(amount.as_ref()?);
         let each = |price: Money| {
-            if wish.is_total { price.with(price.amount_minor / i64::from(wish.quantity.max(1))) } else { price }
+            if wish.is_total && self.plan.bundle.is_empty() {
+                price.with(price.amount_minor / i64::from(wish.quantity.max(1)))
+            } else {
+                price
+            }
         };
         let around = money(&wish.around).map(each);
         let most = money(&wish.max).or(money(&wish.bare).filter(|_| trust_bare_amount)).map(each);
@@ -273,10 +304,7 @@ impl Turn {
             in_stock: wish.in_stock,
             ..Constraints::default()
         };
-        let pointed = wish
-            .positions
-            .first()
-            .map(|at| if *at < 0 { self.start.shown.last() } else { self.start.shown.get(*at as usize) });
+        let pointed = self.pointed(wish);
         let by_price = |a: &&Card, b: &&Card| {
             self.start.rates.rank(a.product.price).total_cmp(&self.start.rates.rank(b.product.price))
         };
@@ -290,92 +318,5 @@ impl Turn {
             limits.max_price = price.map(|price| price.with(price.amount_minor - 1));
         }
         limits
-    }
-
-    /// The part of a planned search's limits that the shopper's words, preferences or a shown price support.
-    fn supported(&mut self, args: &SearchArgs) -> Constraints {
-        let known_shops = args
-            .shops
-            .iter()
-            .filter(|name| self.start.outline.shops.iter().any(|shop| shop.eq_ignore_ascii_case(name)))
-            .cloned();
-        let currency = args.currency.clone().filter(|written| !amounts::currencies_for(written).is_empty());
-        let asked =
-            self.limits_in(&SearchArgs { shops: known_shops.collect(), currency, ..args.clone() }).unwrap_or_default();
-        let preferences =
-            self.start.preferences.iter().map(|preference| format!("{}\n{}", preference.text, preference.evidence));
-        let said: Vec<String> = [self.start.text.clone()].into_iter().chain(preferences).collect();
-        let said = said.join("\n");
-        let (numbers, words, wish) = (amounts::numbers(&said), text::Mentions::of(&said).present, &self.plan.wish);
-
-        let price = |price: Option<Money>| {
-            let price = price?;
-            let near = |value: f64| (value - price.approx()).abs() <= 0.011_f64.max(value * 0.002);
-            let named = numbers.iter().filter(|number| number.is_money() || number.free_standing).find(|number| {
-                near(number.value) || (wish.quantity > 1 && near(number.value / f64::from(wish.quantity)))
-            });
-            match named {
-                // The shopper's sign settles the currency, not the model.
-                Some(number) if number.is_money() => {
-                    self.money(&Amount { value: price.approx(), currencies: number.currencies.clone() })
-                }
-                Some(_) => Some(price),
-                None => {
-                    let derives = |card: &&Card| {
-                        (0.5..=1.02).contains(&(price.approx() / card.product.price.approx())) && wish.about_price
-                    };
-                    let nearest = |card: &&Card| ((card.product.price.approx() - price.approx()).abs() * 100.0) as i64;
-                    let source = self.start.shown.iter().filter(derives).min_by_key(nearest)?.product.price;
-                    let derived = Money::from_number(price.approx(), source.currency)?;
-                    Some(if derived == source && wish.cheaper { source.with(source.amount_minor - 1) } else { derived })
-                }
-            }
-        };
-        // A request in one language on a catalog in another can only be checked by its form.
-        let translated = |phrase: &str| Language::of(phrase) != self.language;
-        let spoken = |phrase: &String| text::terms(phrase).iter().all(|term| words.contains(term) || term == "size");
-        let keep = |list: &[String], if_translated: bool| {
-            list.iter().filter(|p| spoken(p) || (if_translated && translated(p))).cloned().collect()
-        };
-        let denies = !wish.exclude.is_empty();
-        let asked_for = text::Mentions::of(&wish.things.join(", "));
-        let ruled_out = |list: &[String]| -> Vec<String> {
-            keep(
-                &list.iter().filter(|phrase| wish.has_negation || !asked_for.has(phrase)).cloned().collect::<Vec<_>>(),
-                denies,
-            )
-        };
-        // A ceiling is no floor.
-        let unless_it_is = |price: Option<Money>, opposite: &Option<Amount>| {
-            price.filter(|price| opposite.as_ref().is_none_or(|amount| amount.value != price.approx()))
-        };
-        let supported = Constraints {
-            min_price: unless_it_is(price(asked.min_price), &wish.max),
-            max_price: unless_it_is(price(asked.max_price), &wish.min),
-            min_rating: asked
-                .min_rating
-                .filter(|least| numbers.iter().any(|number| number.value == *least) || wish.about_rating),
-            shops: keep(&asked.shops, false),
-            brand_exclude: ruled_out(&asked.brand_exclude),
-            exclude: ruled_out(&asked.exclude),
-            must_have: keep(&asked.must_have, false),
-            ..Constraints::default()
-        };
-        // A dislike stored in one language reaches a catalog in another only through the plan.
-        let is_foreign_dislike = |phrase: &&String| {
-            self.start.preferences.iter().any(|kept| {
-                Language::of(&kept.text) != Language::of(phrase) && !rules::read(&kept.text).exclude.is_empty()
-            })
-        };
-        let disliked: Vec<String> =
-            asked.exclude.iter().filter(is_foreign_dislike).filter(|_| !wish.for_someone_else).cloned().collect();
-        self.plan.preferred.exclude.extend(disliked);
-        for dropped in asked.limits().into_iter().filter(|limit| !supported.limits().contains(limit)) {
-            self.note_guard(
-                Guard::Binding,
-                format!("drop: the shopper's words do not support the plan's {}", name_of(&dropped)),
-            );
-        }
-        supported
     }
 }

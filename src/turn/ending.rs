@@ -15,6 +15,7 @@ use crate::domain::{
 
 /// How long code may take to search once the model is out of the turn.
 const RESCUE: Millis = 10_000;
+const GLIMPSED: usize = 8;
 const RECENT_EXCHANGES: usize = 4;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -115,6 +116,10 @@ impl Turn {
                 .map(|card| Shown { product_id: card.product.id.clone(), variant: card.variant.clone() })
                 .collect();
         }
+        let known = self.findings.known.iter().rev().map(|card| card.product.id.clone());
+        let is_shown = |id: &String| thread.shown.iter().any(|shown| shown.product_id == *id);
+        thread.glimpsed = known.filter(|id| !is_shown(id)).take(GLIMPSED).collect();
+        thread.glimpsed.reverse();
         thread.recent.push((text::clip(&self.findings.said.join(" / "), 500).into(), text::clip(&text, 300).into()));
         thread.recent.drain(..thread.recent.len().saturating_sub(RECENT_EXCHANGES));
         thread.turns += 1;

@@ -18,6 +18,7 @@ mod render;
 mod results;
 pub mod rules;
 mod streaming;
+mod support;
 mod terminals;
 mod wording;
 
@@ -60,6 +61,9 @@ pub struct Start {
     pub thread: Thread,
     /// Today's facts about the cards last shown.
     pub shown: Vec<Card>,
+    /// And about those that were found beside them.
+    #[serde(default)]
+    pub glimpsed: Vec<Card>,
     pub preferences: Vec<Preference>,
     pub outline: Arc<Outline>,
     pub rates: Arc<Rates>,
@@ -179,7 +183,7 @@ impl Turn {
         thread.currency = start.currency.or(thread.currency);
         let mut findings = Findings::default();
         findings.said.push(start.text.clone());
-        for card in &mut start.shown {
+        for card in start.shown.iter_mut().chain(&mut start.glimpsed) {
             card.reference = thread.reference(&card.product.id);
             findings.known.push(card.clone());
         }
@@ -258,6 +262,10 @@ impl Turn {
             Stage::Waiting(until) => Some(until),
             Stage::Done => None,
         }
+    }
+
+    pub fn usage(&self) -> Usage {
+        self.usage
     }
 
     /// The snapshot to store once the turn is done.

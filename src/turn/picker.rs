@@ -13,7 +13,7 @@ use crate::domain::{
     event::Event,
     money::{Money, Rates},
     product::Card,
-    text::{self, COLOURS},
+    text,
     tool::{Call, RefsArgs},
 };
 
@@ -77,7 +77,17 @@ impl Turn {
     pub(super) fn total_of(&self, cards: &[Card]) -> Option<Money> {
         let currency = self.plan.total.map(|total| total.currency).or(self.shopper_currency());
         let currency = currency.or(cards.first().map(|card| card.product.price.currency))?;
-        self.start.rates.sum(cards.iter().map(|card| card.product.price), currency)
+        self.start.rates.sum(cards.iter().map(|card| card.product.price.times(self.units_of(card))), currency)
+    }
+
+    /// How many of this product the bundle needs.
+    pub(super) fn units_of(&self, card: &Card) -> u32 {
+        let holds = |searched: &&Searched| {
+            searched.found.candidates.iter().any(|found| found.card.product.id == card.product.id)
+        };
+        let kind = self.findings.searches.iter().find(holds).map(|searched| head(&searched.search.query));
+        let slot = self.plan.bundle.iter().position(|slot| Some(head(slot)) == kind);
+        slot.map_or(1, |slot| self.plan.quantities[slot])
     }
 
     /// Sets the picks. If these searches hold nothing, earlier picks stand and this returns false.
@@ -125,7 +135,9 @@ impl Turn {
             })
             .collect();
         let cost = |card: &Card| match self.plan.total {
-            Some(total) => rates.convert(card.product.price, total.currency).map(|price| price.amount_minor),
+            Some(total) => rates
+                .convert(card.product.price.times(self.units_of(card)), total.currency)
+                .map(|price| price.amount_minor),
             None => Some(0),
         };
         let limit = self.plan.total.map_or(0, |total| total.amount_minor);
@@ -202,7 +214,7 @@ fn shortlist<'a>(searches: &'a [Searched], rates: &Rates) -> Vec<(&'a Card, f64)
         searches.iter().find_map(|searched| searched.search.constraints.max_price).map(|budget| budget.currency);
     let mut kept: Vec<(&Card, f64, Vec<String>)> = Vec::new();
     for (card, score) in ranked {
-        let (product, family) = (&card.product, family(card));
+        let (product, family) = (&card.product, card.product.family());
         let grouped = |other: &Card| product.group.is_some() && other.product.group == product.group;
         match kept
             .iter_mut()
@@ -236,20 +248,4 @@ fn shortlist<'a>(searches: &'a [Searched], rates: &Rates) -> Vec<(&'a Card, f64)
     let worth_showing =
         |(place, (card, ..)): &(usize, (&Card, f64, _))| card.product.available() || *place == 0 || !enough;
     kept.into_iter().enumerate().filter(worth_showing).map(|(_, (card, score, _))| (card, score)).collect()
-}
-
-/// A title without its colour, which one product's listings share.
-fn family(card: &Card) -> Vec<String> {
-    let title = card.product.title.as_str();
-    let cut_off = title.ends_with("...") || title.ends_with('…');
-    // Listings that differ only in what they are "for" are one product, too.
-    let name = title.split_once(" for ").map(|(name, _)| name).filter(|name| name.split(' ').count() >= 4 && cut_off);
-    let mut terms = text::terms(name.unwrap_or(title));
-    if let Some(colour) = terms.iter().rposition(|term| COLOURS.contains(term)).filter(|at| *at >= 6 || cut_off) {
-        // "Midnight Black": the word before a late colour is part of its name.
-        terms.drain(colour.saturating_sub(1)..=colour);
-    }
-    terms.retain(|term| !COLOURS.contains(term));
-    terms.truncate(12);
-    terms
 }

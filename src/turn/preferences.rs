@@ -5,8 +5,10 @@ use std::collections::BTreeSet;
 
 use super::{Effect, Turn, rules};
 use crate::domain::{
+    amounts,
     event::Event,
     memory::Preference,
+    money::Money,
     text::{self, COLOURS, Language, Mentions},
     timestamp,
     tool::{Plan, Remember},
@@ -28,7 +30,13 @@ impl Turn {
             let in_plan = topic(&preference.text)
                 .iter()
                 .any(|term| planned.present.contains(term) && !asked_for.present.contains(term));
-            if (!dislikes.is_empty() || in_plan)
+            // A dislike in one language acts on a catalog in another only if the plan has translated it.
+            let can_act = |phrase: &String| {
+                self.start.outline.languages.contains(&Language::of(phrase)) || !self.plan.preferred.exclude.is_empty()
+            };
+            let budget = self.thread.constraints.max_price.filter(|_| self.plan.wish.amounts == 0).map(Money::approx);
+            let sets_budget = amounts::numbers(&preference.text).iter().any(|number| Some(number.value) == budget);
+            if (dislikes.iter().any(can_act) || in_plan || sets_budget)
                 && !plan.searches.is_empty()
                 && !self.plan.remembered.contains(&preference.text)
             {
@@ -57,7 +65,7 @@ impl Turn {
         let follows =
             Language::of(&text) != Language::of(&evidence) || topic(&text).iter().any(|term| heard.contains(term));
         let inverts = !rules::read(&text).exclude.is_empty() && !rules::read(&evidence).has_negation;
-        if !is_quote || !follows || inverts || self.plan.wish.for_someone_else {
+        if !is_quote || !follows || inverts || self.plan.wish.for_someone_else || self.plan.wish.just_now {
             return;
         }
         // A summary that adds an amount or a link of its own gives way to the shopper's words.

@@ -28,6 +28,8 @@ pub(super) struct Planned {
     pub acted: bool,
     /// The query for each slot, when several things are wanted together.
     pub bundle: Vec<String>,
+    /// How many of each.
+    pub quantities: Vec<u32>,
     pub total: Option<Money>,
     /// Limits from stored preferences, which are worked out anew each turn.
     pub preferred: Constraints,

@@ -141,13 +141,15 @@ pub(super) fn constraints(limits: &Constraints) -> String {
 }
 
 pub(super) fn found(search: &Search, found: &Found) -> String {
-    format!("{} fitting products. {}", found.candidates.len(), constraints(&search.constraints)).trim_end().into()
+    let seen = if found.is_exhausted { ", all of which the shopper has seen" } else { "" };
+    format!("{} fitting products{seen}. {}", found.candidates.len(), constraints(&search.constraints)).trim_end().into()
 }
 
 pub(super) fn gap(gap: &Gap) -> String {
     let query = defuse(clip(&gap.search.query, 80));
     match &gap.obstacle {
         None => format!("The catalog has nothing for {query:?}."),
+
         Some(obstacle) if gap.over_total => {
             format!("No {query:?} fits in the total; prices begin at {}. Say so.", obstacle.nearest)
         }

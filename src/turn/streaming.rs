@@ -137,12 +137,10 @@ impl Turn {
     pub(super) fn facts(&self, chosen: &[String]) -> Facts {
         let findings = &self.findings;
         let chosen = if chosen.is_empty() { self.current_refs() } else { chosen.to_vec() };
-        let mut facts = Facts::new(
-            &findings.known,
-            &self.cards(&chosen).unwrap_or_default(),
-            self.plan.wish.quantity,
-            &self.start.rates,
-        );
+        let chosen = self.cards(&chosen).unwrap_or_default();
+        let quantity = self.plan.quantities.iter().copied().fold(self.plan.wish.quantity, u32::max);
+        let mut facts = Facts::new(&findings.known, &chosen, quantity, &self.start.rates);
+        facts.totals.extend(self.total_of(&chosen));
         facts.secrets = self.secrets.clone();
         facts.general.extend(&findings.amounts);
         let limits = self.binding();

@@ -1,7 +1,7 @@
 //! The terminal calls, whose output is the answer.
 //! Cards come from the catalog and text passes grounding; a call that fails ends nothing.
 
-use super::{Turn, batch::Outcome, comparison, ending::Ending, grounding::plain_words, render, wording};
+use super::{Turn, batch::Outcome, comparison, ending::Ending, render, wording};
 use crate::domain::{
     artifact::{Job, Wanted},
     digest,
@@ -124,7 +124,7 @@ impl Turn {
             );
         }
         let title = Some(self.ground(&facts, text::clip(&args.title, 200), None)).filter(|title| !title.is_empty());
-        let title = title.unwrap_or_else(|| plain_words(&args.title).into());
+        let title = title.unwrap_or_else(|| self.language.pick("Buying guide", "选购指南").into());
         let named = facts.refs_named_in(&body);
         let cards =
             self.showable(&self.findings.picks.iter().filter(|pick| named.contains(pick)).cloned().collect::<Vec<_>>());
@@ -144,10 +144,16 @@ impl Turn {
         if !(1..=MAX_ITEMS).contains(&args.items.len()) {
             return Err(format!("`items` takes one to {MAX_ITEMS} products."));
         }
-        let mut items = Vec::new();
+        let mut items: Vec<Wanted> = Vec::new();
         for item in &args.items {
             let product_id = self.cards(std::slice::from_ref(&item.reference))?[0].product.id.clone();
-            items.push(Wanted { product_id, quantity: item.quantity, variant: item.variant.clone() });
+            // A size or colour that the shopper insisted on is their choice of variant.
+            let insisted = Some(self.thread.constraints.must_have.join(" ")).filter(|options| !options.is_empty());
+            let variant = item.variant.clone().or(insisted);
+            match items.iter_mut().find(|earlier| earlier.product_id == product_id && earlier.variant == variant) {
+                Some(earlier) => earlier.quantity = earlier.quantity.saturating_add(item.quantity),
+                None => items.push(Wanted { product_id, quantity: item.quantity, variant }),
+            }
         }
         Ok(Job::ProposeOrder { key: self.write_key(index), items, ship_to: self.thread.ship_to.clone() })
     }

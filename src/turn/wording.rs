@@ -66,14 +66,20 @@ impl Turn {
         let language = self.language;
         let Some(first) = items.first() else { return String::new() };
         if let Some(total) = self.total_of(items).filter(|_| !self.plan.bundle.is_empty() && items.len() > 1) {
-            let names =
-                items.iter().map(|card| priced(language, card)).collect::<Vec<_>>().join(language.pick("; ", "；"));
+            let part = |card| match self.units_of(card) {
+                1 => priced(language, card),
+                units => format!("{units} × {}", priced(language, card)),
+            };
+            let names = items.iter().map(part).collect::<Vec<_>>().join(language.pick("; ", "；"));
             return language.pick(
                 format!("Here is a set: {names}. Together they come to {total}."),
                 format!("这一套：{names}。合计 {total}。"),
             );
         }
         let mut parts = vec![match self.findings.searched {
+            true if self.findings.searches.iter().all(|searched| searched.found.is_exhausted) => {
+                language.pick("These are all the matches that I have.", "符合条件的只有这些了。").into()
+            }
             true => best_of(language, items),
             false => priced(language, first) + language.pick(".", "。"),
         }];

@@ -265,7 +265,9 @@ async fn the_price_is_the_one_that_the_shop_charges() {
         .set_hidden(true)
         .write_row_matrix(0, 0, [["sku", "name", "price"], ["1", "Saw", "4"]])
         .unwrap();
-    let files: [Vec<u8>; 8] = [
+    let files: [Vec<u8>; 10] = [
+r#"[{"name": "Saw", "prices": {"price": "1200", "regular_price": "2000", "currency_code": "USD", "currency_minor_unit": 2}}]"#.into(),
+"name,price,special price,special to date\nSaw,12,4,5/1/20\n".into(),
         workbook.save_to_buffer().unwrap(),
         "name,Price,Selling Price\nSaw,4,12\n".into(),
         "name,List Price,Regular Price,Sale Price\nSaw,20,12,\n".into(),
@@ -298,4 +300,64 @@ async fn a_product_that_turns_draft_leaves_and_one_on_a_broken_row_stays() {
     site.import(file("draft", "Awl"), Options::default()).await.unwrap();
     site.import(file("draft", "Awl, big"), replacing(false)).await.unwrap();
     assert_eq!(Vec::from_iter(site.products().await.into_keys()), ["1", "3"]);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn other_platforms_variants_keep_their_own_prices() {
+    let files = [
+        // Wix
+        "handleId,fieldType,name,price,surcharge,discountMode,discountValue,productOptionName1,productOptionDescription1\n\
+a,Product,Cap,20,,PERCENT,50,Size,S;M\na,Variant,,,4,,,,S\na,Variant,,,10,,,,M\n",
+        // BigCommerce
+        "Item,ID,Name,Options,Inventory Tracking,Price\nProduct,7,Cap,,variant,12\nImage,3,,,,\n\
+Variant,1,,Type=Swatch|Name=Size|Value=S,,\nVariant,7,,Type=Swatch|Name=Size|Value=M,,15\n",
+        // Squarespace
+        "Product ID [Non Editable],Variant ID [Non Editable],Title,SKU,Option Name 1,Option Value 1,Price\na,1,Cap,s,Size,S,12\n,2,,m,Size,M,15\n",
+        // eBay
+        "Item number,Title,Variation details,Current price\n9,Cap,Size=S;M,12\n9,Cap,Size=S,12\n9,Cap,Size=M,15\n",
+        // Magento
+        "sku,store_view_code,name,visibility,price,configurable_variations\ns,,Cap S,Not Visible Individually,12,\n\
+m,,Cap M,Not Visible Individually,15,\nm,de,Kappe,,9,\nc,,Cap,Catalog,,\"sku=s,Size=S|sku=m,Size=M\"\n",
+        // A spreadsheet with a sum under it
+        "name,parent,size,price,status\nCap,c,S,12,In Stock\nCap,c,M,15,Out of Stock\nTotal,,,27,\n",
+    ];
+    for file in files {
+        let site = empty().await;
+        site.import(file, in_currency("USD")).await.unwrap();
+        let variants = |product: &Value| {
+            let variant = |one: &Value| json!([product["title"], one["options"]["Size"], one["price"]["amount_minor"]]);
+            list(&product["variants"]).iter().map(variant).collect::<Vec<_>>()
+        };
+        let found: Value = site.products().await.values().flat_map(variants).collect();
+        assert_eq!(found, json!([["Cap", "S", 1200], ["Cap", "M", 1500]]), "{file}");
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn an_export_of_several_shops_imports_whole_or_not_at_all() {
+    let (source, target) = (empty().await, empty().await);
+    for shop in ["north", "south"] {
+        source
+            .import("title,price\nSaw,5 USD\n", Options { shop: Some(shop.into()), ..Default::default() })
+            .await
+            .unwrap();
+    }
+    let spoil = |line: &str| if line.contains("south") { line.replace("500", "0") } else { line.into() };
+    let spoilt: Vec<String> = source.export().await.lines().map(spoil).collect();
+    assert!(target.import(spoilt.join("\n"), Options::default()).await.is_err());
+    assert_eq!(target.export().await, "");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn groups_follow_what_a_product_is_and_not_its_price() {
+    let site = empty().await;
+    let is_grouped = async |shop: &str, row: &str| {
+        let options = Options { shop: Some(shop.into()), ..Default::default() };
+        site.import(format!("id,title,brand,price\n{shop},{row} USD\n"), options).await.unwrap();
+        site.export().await.contains("\"group\"")
+    };
+    assert!(!is_grouped("north", "Brewly Swift 200 Kettle,Brewly,30").await);
+    assert!(is_grouped("south", "Brewly Swift 200 Kettle,,31").await);
+    assert!(is_grouped("south", "Brewly Swift 200 Kettle,,29").await);
+    assert!(!is_grouped("south", "Swift 200 Kettle,,29").await, "without its maker it could be anyone's");
 }

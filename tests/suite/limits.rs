@@ -18,7 +18,7 @@ async fn sizes_and_depth() {
     let nested = |depth: usize| format!(r#"{{"text":"mug","x":{}{}}}"#, "[".repeat(depth - 1), "]".repeat(depth - 1));
     let pairs = [
         ([10, 11].map(|length| json!({"text": "杯".repeat(length)}).to_string()), 413),
-        ([1080, 1081].map(padded), 413),
+        ([1000, 1001].map(padded), 413),
         ([32, 33].map(nested), 400),
         ([30, 31].map(|length| json!({"text": "", "images": [image(length)]}).to_string()), 413),
         ([2, 3].map(|count| json!({"text": "", "images": vec![image(20); count]}).to_string()), 400),
@@ -30,7 +30,7 @@ async fn sizes_and_depth() {
             "{over}"
         );
     }
-    for (length, first) in [(1080, "task_accepted"), (1081, "error")] {
+    for (length, first) in [(1000, "task_accepted"), (1001, "error"), (1081, "error")] {
         let mut socket = shopper.socket().await;
         futures_util::SinkExt::send(&mut socket.0, padded(length).into()).await.unwrap();
         assert_eq!(socket.next().await["type"], first);
@@ -139,4 +139,30 @@ async fn a_client_that_stops_reading_holds_up_no_one() {
         deaf.send(json!({"type": "resume", "task_id": task_id})).await;
     }
     assert_eq!(app.shopper().await.says("a guide").await.ending(), ("finished", false));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_repeated_request_is_the_same_task_at_the_rate_limit_too() {
+    let app = TestApp::builder().set("LIMITS__TURNS_PER_MINUTE", 1).start().await;
+    let shopper = app.shopper().await;
+    let send = async |id: &str| shopper.post("/v1/tasks", json!({"text": "mug", "request_id": id})).await;
+    assert_eq!(send("a").await, send("a").await);
+    assert_eq!(send("b").await.0, 429);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn deleting_a_thread_mid_turn_does_not_undo_its_spend() {
+    let gate = Gate::shut();
+    let app = TestApp::builder()
+        .model([gate.holds(0, plan("kettle")), show_picks()])
+        .set("LIMITS__DAILY_TOKENS", 1)
+        .start()
+        .await;
+    let mut shopper = app.shopper().await;
+    let (_, task) = shopper.post("/v1/tasks", json!({"text": "a kettle"})).await;
+    shopper.send("DELETE", &format!("/v1/threads/{}", text(&task["thread_id"])), "").await;
+    gate.open();
+    let spent = async || app.parts.store.read().await.unwrap().spent_today(cartwright::domain::now()).await.unwrap().0;
+    eventually("the spend to be counted", async || (spent().await > 0).then_some(())).await;
+    assert_eq!(shopper.says("a mug").await.ending(), ("budget", true));
 }

@@ -10,6 +10,7 @@ mod commands;
 mod context;
 mod durability;
 mod failures;
+mod follow_ups;
 mod grounding;
 mod import;
 mod layers;

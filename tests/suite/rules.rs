@@ -56,3 +56,15 @@ fn exclusions_are_read_and_never_searched_for() {
         );
     }
 }
+
+#[test]
+fn the_need_is_searched_and_not_the_story() {
+    for (request, query) in [
+        ("We just moved house and need a washing machine", "washing machine"),
+        ("My old one broke so I need a new toaster", "new toaster"),
+        ("I have an iPhone 13 and need a case", "case, iphone 13"),
+        ("a kettle for my mum, she wants it in red", "kettle for mum, she wants in red"),
+    ] {
+        assert_eq!(read(request).things, [query]);
+    }
+}

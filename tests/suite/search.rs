@@ -199,3 +199,59 @@ async fn accessories_and_near_misses_get_no_card() {
         assert_eq!(app.shopper().await.says(request).await.cards(), [""; 0], "{request}");
     }
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_title_is_read_for_what_the_product_is() {
+    let held = [
+        ("an acoustic guitar", "Juno Acoustic Guitar, 38 Inch, with Bag and Strings"),
+        ("a phone under $10", "Nova 3 (Blue, 4GB RAM, 64GB Storage)"),
+        ("a pen holder", "Rotating Pen Holder Desk Storage Box"),
+        ("xbox series x", "Xbox Series X Gaming Console"),
+        ("a 1TB hard disk", "Orbit 1 TB External Hard Drive"),
+        ("55寸电视", "星河55英寸高清液晶电视"),
+        ("手机壳", "适用苹果手机壳透明防摔"),
+    ];
+    let others = [
+        "Bronze Acoustic Guitar Strings",
+        "Xbox Series S Bundle",
+        "Orbit 2 TB External Hard Drive, USB 3.1, 1 Year Warranty",
+        "Monitor, 3840 x 2160 Pixels, M7",
+        "Aquarium Water Test Kit",
+        "Piggy Bank",
+        "Wine Pourer",
+        "男士缓震篮球鞋",
+        "商用油烟净化器",
+        "平板电脑支架苹果iPad系列背夹",
+    ];
+    let filler = (0..200).map(|number| format!("Sundry item {}", number + 100));
+    let titles = held.iter().map(|(_, title)| *title).chain(others).map(str::to_owned).chain(filler);
+    let catalog: String = titles.map(|title| format!("\"{title}\",9 USD\n")).collect();
+    let app = TestApp::builder().catalog(&format!("title,price\n{catalog}")).start().await;
+    for (request, title) in held {
+        assert_eq!(app.shopper().await.says(request).await.cards(), [title]);
+    }
+    for request in ["a Pixel 7", "a pregnancy test kit", "a power bank", "wine", "篮球", "空气净化器", "想买个iPad"]
+    {
+        assert_eq!(app.shopper().await.says(request).await.cards(), [""; 0], "{request}");
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn ucp_filters_and_choices_hold_on_each_variant() {
+    let app = TestApp::builder().start().await;
+    let id = app.products().await["tee"]["id"].clone();
+    let call = async |tool: &str, catalog: Value| {
+        let arguments = json!({"meta": {"ucp-agent": {"profile": "https://agent.example/"}}, "catalog": catalog});
+        let body = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": tool, "arguments": arguments}});
+        let request =
+            app.nobody().request("POST", "/mcp").header("accept", "application/json, text/event-stream").json(&body);
+        request.send().await.unwrap().json::<Value>().await.unwrap()["result"]["structuredContent"].take()
+    };
+    let cheap = call("search_catalog", json!({"query": "shirt", "filters": {"price": {"max": 1600}}})).await;
+    assert_eq!(titles(&cheap["products"][0]["variants"]), ["Black / S"]);
+    let kettles = call("lookup_catalog", json!({"ids": [id], "filters": {"categories": ["Kettles"]}})).await;
+    assert_eq!(kettles["products"], json!([]));
+    let selected = json!([{"name": "Color", "label": "Pink"}, {"name": "Size", "label": "M"}]);
+    let relaxed = call("get_product", json!({"id": id, "selected": selected, "preferences": ["Size", "Color"]})).await;
+    assert_eq!(titles(&relaxed["product"]["variants"]), ["Black / M"]);
+}

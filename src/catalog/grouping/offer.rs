@@ -4,13 +4,14 @@
 use std::{collections::BTreeSet, sync::LazyLock};
 
 use regex::Regex;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use crate::domain::text::{self, COLOURS, is_cjk, listed};
 
 pub(super) type Words = BTreeSet<String>;
 
 const EDITIONS: &str = "pro max plus mini ultra super lite air se xl ti xt fe ii iii iv upgrade refurbished renewed";
+const COMPANY: &str = "the inc corp corporation co company ltd llc gmbh ag sa";
 const SIZES: &str = "xs s m l xl xxl xxxl small medium large twin queen king";
 pub(super) const ACCESSORIES: &str = "case cover protector sleeve strap charger holder 壳 机壳 护套 化膜";
 
@@ -128,10 +129,11 @@ fn codes_in(text: &str) -> Words {
         .collect()
 }
 
+#[derive(Serialize, Deserialize)]
 pub(super) struct Listing {
     pub id: String,
     pub shop: u64,
-    /// Zero when there is none.
+    /// A hash of its barcode; zero when there is none.
     pub gtin: u64,
     pub name: u64,
     /// Sorted.
@@ -176,7 +178,12 @@ impl Listing {
             atoms(&title).into_iter().chain(atoms(&brand)).map(|atom| key(TOKEN, atom)).collect();
         tokens.sort_unstable();
         tokens.dedup();
-        let (gtin, name) = (fields.gtin.parse().unwrap_or(0), key(2, &squash(&title)));
+        let (gtin, name) = (
+            Some(fields.gtin.trim_start_matches('0'))
+                .filter(|digits| !digits.is_empty())
+                .map_or(0, |digits| key(4, digits)),
+            key(2, &squash(&title)),
+        );
         let stems = codes.iter().map(|code| key(3, text::clip(code, 6)));
         Ok(Self {
             keys: codes
@@ -204,6 +211,8 @@ pub(super) struct Offer<'a> {
     /// Brand, title and model, without spaces or punctuation.
     pub text: String,
     pub brand: &'a str,
+    /// The brand's words, less those that only say that it is a company.
+    pub brand_words: Vec<&'a str>,
     /// The brand, or else the title's first word.
     pub maker: &'a str,
     pub model: String,
@@ -246,6 +255,7 @@ impl<'a> Offer<'a> {
             text: squash(&[brand, title, model].concat()),
             brand: brand_words.first().unwrap_or(&""),
             maker: brand_words.first().or(words.first()).unwrap_or(&""),
+            brand_words: brand_words.iter().copied().filter(|word| !listed(COMPANY, word)).collect(),
             model: model_code(model),
             amounts: amounts(title),
             purpose_at: words.iter().position(|word| listed("for fits compatible 适用", word)).unwrap_or(words.len()),

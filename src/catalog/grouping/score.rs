@@ -1,7 +1,7 @@
 //! Scores how surely two offers are one product: hard rules first, then a fitted linear score.
 //! The weights come from the training pairs of three public matching sets; docs/benchmarks.md has the method.
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 
 use super::offer::{ACCESSORIES, CODE, Listing, Measure, Offer, TOKEN, key};
 use crate::domain::text::listed;
@@ -14,35 +14,38 @@ pub(super) const THRESHOLD: f32 = 0.4;
 /// A smaller catalog is weighed as if it had this many offers, so that its words do not all look common.
 const MIN_CATALOG: usize = 1000;
 
+#[derive(Default)]
 pub(super) struct Statistics {
-    size: f32,
-    tokens: HashMap<u64, u32>,
-    /// The most differently named offers that any one shop has with a code.
+    listings: usize,
+    /// By the low half of each word's hash, which is enough to count by.
+    tokens: HashMap<u32, u32>,
+    /// The most differently named offers that any one shop has with a code, where that is more than one.
     codes: HashMap<u64, u32>,
 }
 
 impl Statistics {
-    pub fn of(listings: &[Listing]) -> Self {
-        let (mut tokens, mut codes) = (HashMap::<u64, u32>::default(), HashMap::<u64, u32>::default());
-        listings.iter().flat_map(|listing| &listing.tokens).for_each(|token| *tokens.entry(*token).or_default() += 1);
-        let named: HashSet<_> = listings
-            .iter()
-            .flat_map(|listing| listing.codes.iter().map(|code| (*code, listing.shop, listing.name)))
-            .collect();
-        let mut in_shop = HashMap::<(u64, u64), u32>::default();
-        for (code, shop, _) in named {
-            let count = in_shop.entry((code, shop)).and_modify(|count| *count += 1).or_insert(1);
-            codes.entry(code).and_modify(|most| *most = (*most).max(*count)).or_insert(1);
+    pub fn count_words(&mut self, listing: &Listing) {
+        self.listings += 1;
+        listing.tokens.iter().for_each(|token| *self.tokens.entry(*token as u32).or_default() += 1);
+    }
+
+    /// Takes every listing of some codes: each code with its shop and name.
+    pub fn count_codes(&mut self, mut named: Vec<(u64, (u64, u64))>) {
+        named.sort_unstable();
+        named.dedup();
+        for in_shop in named.chunk_by(|a, b| (a.0, a.1.0) == (b.0, b.1.0)).filter(|in_shop| in_shop.len() > 1) {
+            let most = self.codes.entry(in_shop[0].0).or_default();
+            *most = (*most).max(in_shop.len() as u32);
         }
-        Self { size: listings.len().max(MIN_CATALOG) as f32, tokens, codes }
     }
 
     pub fn count(&self, token: u64) -> u32 {
-        self.tokens.get(&token).copied().unwrap_or(1)
+        self.tokens.get(&(token as u32)).copied().unwrap_or(1)
     }
 
     fn rarity(&self, word: &str) -> f32 {
-        (1.0 + self.size / self.count(key(TOKEN, word)) as f32).ln() / (1.0 + self.size).ln()
+        let size = self.listings.max(MIN_CATALOG) as f32;
+        (1.0 + size / self.count(key(TOKEN, word)) as f32).ln() / (1.0 + size).ln()
     }
 
     /// A quick test that spares most candidate pairs the full reading.
@@ -126,7 +129,10 @@ pub(super) fn score(a: &Offer, b: &Offer, statistics: &Statistics) -> Option<f32
     }
     let sides = [(a, b), (b, a)];
     let model_unseen = sides.iter().any(|(x, y)| !y.text.contains(&x.model));
-    let brand_unseen = sides.iter().any(|(x, y)| !y.text.contains(x.brand));
+    // Many makers sell under one name. An offer without a brand must at least spell out the other's.
+    let brand_unseen = sides.iter().any(|(x, y)| {
+        x.brand_words.iter().take(if y.brand.is_empty() { usize::MAX } else { 1 }).any(|word| !y.text.contains(word))
+    });
     if is_same_model(a, b) || (a.name == b.name && !model_unseen && !brand_unseen) {
         return Some(SURE);
     }
@@ -168,7 +174,7 @@ pub(super) fn score(a: &Offer, b: &Offer, statistics: &Statistics) -> Option<f32
             .filter(|word| !y.words.contains(word) && !x.numbers.contains(word) && !y.text.contains(**word));
         own.map(|word| statistics.rarity(word)).fold(0.0, f32::max)
     };
-    let weighted: [(f32, f32); 14] = [
+    let weighted: [(f32, f32); 13] = [
         (1.2, shared / (shared + only_a.min(only_b))),
         (0.93, shared / (shared + only_a.max(only_b))),
         (3.07, shared.min(5.0) / 5.0),
@@ -177,12 +183,12 @@ pub(super) fn score(a: &Offer, b: &Offer, statistics: &Statistics) -> Option<f32
         (-1.76, codes_differ.into()),
         (-1.27, code_extended.into()),
         (-2.0, model_unseen.into()),
-        (-0.56, brand_unseen.into()),
         (-0.96, (a.brand.is_empty() != b.brand.is_empty()).into()),
         (-0.8, (a.colours.is_empty() != b.colours.is_empty()).into()),
         (-1.51, numbers_differ.into()),
         (-0.62, (has_extra(&numbers_a, &numbers_b) || has_extra(&numbers_b, &numbers_a)).into()),
         (-2.29, rarest_own(sides[0]).min(rarest_own(sides[1]))),
     ];
-    Some(weighted.iter().map(|(weight, feature)| weight * feature).sum::<f32>() - 2.1)
+    let value = weighted.iter().map(|(weight, feature)| weight * feature).sum::<f32>() - 2.1;
+    (!brand_unseen).then_some(value)
 }

@@ -219,7 +219,7 @@ impl Mapping {
         if let (Format::Table, [price]) = (format, &columns[Field::Price as usize][..])
             && let Some(rival) = names
                 .iter()
-                .position(|name| name == "retailprice")
+                .position(|name| name == "retailprice" || name.starts_with("price"))
                 .filter(|_| names[*price] == "unitprice" && !chosen.contains(price))
         {
             ambiguity = Some(format!(

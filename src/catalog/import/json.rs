@@ -186,6 +186,15 @@ fn records(mut object: Object) -> Vec<Vec<(String, String, bool)>> {
 fn flatten(object: &Object) -> Vec<(String, String, bool)> {
     let mut cells = Vec::new();
     for (name, value) in object {
+        // WooCommerce's Store API counts in minor units.
+        if let Some(decimals) = value["currency_minor_unit"].as_u64() {
+            let price = |(name, key): (&str, &str)| {
+                Some((name.to_owned(), format!("{}e-{decimals}", value[key].as_str()?), true))
+            };
+            cells.extend([("price", "price"), ("list price", "regular_price")].into_iter().filter_map(price));
+            cells.push(cell("currency", &value["currency_code"]));
+            continue;
+        }
         let minor = value["amount_minor"].as_i64().zip(value["currency"].as_str().and_then(|code| code.parse().ok()));
         let amount = minor.map(|(minor, currency)| {
             (name.clone(), crate::domain::money::Money::new(minor, currency).major().to_string(), true)

@@ -4,12 +4,13 @@
 mod columns;
 mod fold;
 mod json;
+mod platforms;
 pub mod price;
+mod pricer;
 mod publish;
 mod record;
 mod report;
 mod source;
-mod spill;
 mod values;
 mod xml;
 
@@ -23,11 +24,11 @@ use anyhow::{Context, bail, ensure};
 pub use columns::FIELD_NAMES;
 pub use report::{Column, Phase, Preview, Report, Status};
 
-use self::{columns::Mapping, fold::Folder, price::Mark, record::Record, source::Source, spill::Spill};
-use super::Catalog;
+use self::{columns::Mapping, fold::Folder, platforms::Platform, price::Mark, record::Record, source::Source};
+use super::{Catalog, spill::Spill};
 use crate::{
-    domain::{money::Currency, text},
-    store::{blocking, off_thread},
+    domain::{hash, money::Currency, text},
+    store::{Lock, blocking, off_thread},
 };
 
 pub const DEFAULT_SHOP: &str = "default";
@@ -54,7 +55,7 @@ pub struct File {
 
 /// Every row of the files, sorted into slices on disk.
 struct Rows {
-    shops: BTreeMap<String, Spill>,
+    shops: BTreeMap<String, Spill<Record>>,
     folder: Folder,
     /// The first file's format and columns.
     layout: Option<(&'static str, Vec<Column>)>,
@@ -123,9 +124,10 @@ impl Rows {
                 check_shop_name(shop)?;
                 shops.insert(shop.into(), Spill::new(scratch));
             }
-            folder.observe(&record)?;
+            folder.report.rows += 1;
+            folder.pricer.observe(&record)?;
             status.done.fetch_add(1, Ordering::Relaxed);
-            shops.get_mut(shop).map_or(Ok(()), |spill| spill.add(shop, &record))?;
+            shops.get_mut(shop).map_or(Ok(()), |spill| spill.add(hash(&[shop, &record.key]), &record))?;
             Ok(folder.report.rows < most_rows)
         };
         if source.is_our_export() {
@@ -137,14 +139,19 @@ impl Rows {
         let mut mapping = Mapping::new(&source.header, source.format, &options.map)?;
         let is_first = self.layout.is_none();
         let (_, columns) = self.layout.get_or_insert_with(|| (mapping.format.name(), mapping.describe()));
-        folder.report.ignored_columns.extend(mapping.ignored());
+
         mapping.check()?;
         mapping.learn_parents(source)?;
-        let discounts = mapping
-            .ignored()
+        let mut platform = Platform::new(&mapping, source)?;
+        let ignored: Vec<String> = mapping.ignored().filter(|column| !Platform::reads(column)).collect();
+        folder.report.ignored_columns.extend(ignored.clone());
+        let discounts = ignored
+            .iter()
             .filter(|column| columns::plain(column).starts_with("discount") || columns::plain(column) == "sale");
         folder.report.notes.extend(discounts.map(|column| {
-            format!("{column:?} was not applied to prices; --map sale_price=COLUMN takes a column of reduced prices")
+            format!(
+                "{column:?} was not applied; if it holds the reduced prices themselves, add --map sale_price=COLUMN"
+            )
         }));
         source.each_row(|row| {
             if is_first && folder.report.rows < 20 {
@@ -156,8 +163,11 @@ impl Rows {
                     column.sample = Some(text::clip(cell, 80).into());
                 }
             }
-            match mapping.record(number, row) {
-                Ok(record) => keep(None, record, folder),
+            match platform.records(&mapping, number, row) {
+                Ok(records) => records
+                    .into_iter()
+                    .flatten()
+                    .try_fold(true, |go_on, record| Ok(keep(None, record, folder)? && go_on)),
                 Err(reason) => {
                     folder.report.rows += 1;
                     folder.skip(number, row.line, reason);
@@ -165,7 +175,8 @@ impl Rows {
                 }
             }
         })?;
-        folder.end_file()
+        platform.finish().into_iter().try_for_each(|record| keep(None, record, folder).map(drop))?;
+        folder.pricer.end_file()
     }
 }
 
@@ -203,11 +214,17 @@ impl Catalog {
         if rows.shops.is_empty() {
             bail!("nothing was imported: {}", rows.folder.report.why_empty());
         }
-        for (shop, spill) in rows.shops {
-            let lock = self.store.lock(&format!("import:{shop}")).await?;
-            let outcome = self.publish(&lock, &shop, spill, &mut rows.folder, options, status).await;
-            outcome.and(lock.release().await.map_err(Into::into))?;
-        }
+        // Shops are locked in the order of their names, so two imports cannot block each other.
+        let mut locks = Vec::new();
+        let outcome = async {
+            for shop in rows.shops.keys() {
+                locks.push(self.store.lock(&format!("import:{shop}")).await?);
+            }
+            self.publish(locks.iter().zip(rows.shops), &mut rows.folder, options, status).await
+        };
+        let outcome = outcome.await;
+        let released = futures_util::future::try_join_all(locks.into_iter().map(Lock::release)).await;
+        outcome.and(released.map_err(Into::into))?;
         Ok(rows.folder.report)
     }
 
@@ -224,10 +241,7 @@ impl Catalog {
                     for (shop, spill) in std::mem::take(&mut rows.shops) {
                         for slice in spill.slices() {
                             products.extend(
-                                rows.folder
-                                    .fold(&shop, slice?.records)?
-                                    .into_iter()
-                                    .map(|(product, line)| (line, product)),
+                                rows.folder.fold(&shop, slice?)?.into_iter().map(|(product, line)| (line, product)),
                             );
                         }
                     }

@@ -56,6 +56,10 @@ pub(super) struct Record {
     pub has_price_column: bool,
     /// Its sale column is named as what one pays, even above another price.
     pub sale_is_final: bool,
+    /// What this variant adds to the price.
+    pub surcharge: Option<String>,
+    /// What comes off it, and whether that is in percent.
+    pub discount: Option<(String, bool)>,
     pub is_ragged: bool,
     pub currency: Option<String>,
     pub sale_dates: [Option<String>; 2],
@@ -90,6 +94,10 @@ impl Mapping {
             .map(|id| text::tidy(text::clip(id.trim_start_matches('\''), 300)))
     }
 
+    fn sku(&self, row: &Row) -> Option<String> {
+        self.cell(row, Field::Sku).map(|sku| text::tidy(text::clip(sku.trim_start_matches('\''), 100)))
+    }
+
     /// WooCommerce variations may name their parent by its SKU, before or after its own row.
     pub fn learn_parents(&mut self, source: &Source) -> anyhow::Result<()> {
         let mut parents = foldhash::HashMap::default();
@@ -106,8 +114,8 @@ impl Mapping {
         Ok(())
     }
 
-    /// The error is the reason to skip the row.
-    pub fn record(&self, file: usize, row: &Row) -> Result<Record, &'static str> {
+    /// With a `parent`, the row is a variant of that product. The error is the reason to skip the row.
+    pub fn record(&self, file: usize, row: &Row, parent: Option<&str>) -> Result<Record, &'static str> {
         let cell = |field| self.cell(row, field);
         let first = |field, read: fn(&str) -> Option<String>| {
             self.cells(row, field).find_map(|(_, cell)| read(cell).filter(|text| !text.is_empty()))
@@ -122,8 +130,8 @@ impl Mapping {
             file,
             line: row.line,
             is_hidden: self.is_hidden(row),
-            title: first(Field::Title, |cell| Some(plain_text(cell, 500))),
-            description: first(Field::Description, |cell| Some(plain_text(&cell.replace("\\n", " "), 2000))),
+            title: first(Field::Title, |cell| Some(plain_text(values::unguarded(cell), 500))),
+            description: first(Field::Description, |cell| Some(plain_text(&values::without_shortcodes(cell), 2000))),
             brand: first(Field::Brand, |cell| Some(values::name(cell))).filter(|brand| {
                 !text::listed("nobrand unbranded generic none", &brand.to_lowercase().replace(' ', ""))
             }),
@@ -147,7 +155,10 @@ impl Mapping {
             .map(|date| date.map(|date| date.trim().into())),
             ..Record::default()
         };
-        self.identify(row, &mut record)?;
+        match parent {
+            Some(parent) => (record.key, record.role, record.sku) = (parent.into(), Role::Child, self.sku(row)),
+            None => self.identify(row, &mut record)?,
+        }
         record.prices[1].take_if(|_| cell(Field::OnSale).and_then(values::flag) == Some(false));
         // In "Item, Description, Price" the item is a code and the description is the title.
         let is_code =
@@ -166,6 +177,7 @@ impl Mapping {
     fn is_hidden(&self, row: &Row) -> bool {
         // Magento writes 2 for a product that is switched off.
         self.cells(row, Field::Published)
+            .filter(|(_, cell)| !values::is_about_stock(cell))
             .any(|(at, cell)| values::flag(cell) == Some(false) || (cell == "2" && self.names[at] == "productonline"))
             || self.cells(row, Field::Hidden).any(|(_, cell)| values::flag(cell) == Some(true))
     }
@@ -178,7 +190,7 @@ impl Mapping {
                 .map(|parent| text::tidy(text::clip(parent, 300))),
         );
         let kind = self.cell(row, Field::Kind).unwrap_or("").to_lowercase();
-        let sku = self.cell(row, Field::Sku).map(|sku| text::tidy(text::clip(sku.trim_start_matches('\''), 100)));
+        let sku = self.sku(row);
         (record.key, record.role, record.sku) = match (parent, own) {
             (Some(parent), own) if self.format == Format::WooCommerce => (
                 self.parents.get(&parent).cloned().unwrap_or_else(|| parent.trim_start_matches("id:").into()),
@@ -200,7 +212,11 @@ impl Mapping {
 
     fn category(&self, row: &Row) -> Option<String> {
         let mut names = self.cells(row, Field::Category).map(|(_, cell)| values::name(cell));
-        let name = names.find(|name| name.contains(char::is_alphabetic));
+        // Some platforms call their own kind of record a "type".
+        let name = names.find(|name| {
+            name.contains(char::is_alphabetic)
+                && !text::listed("simple configurable virtual physical digital P D", name)
+        });
         // WooCommerce lists several paths; the deepest says most.
         let name = name.map(|name| match self.format {
             Format::WooCommerce => name
@@ -223,7 +239,9 @@ impl Mapping {
             .cell(row, Field::Quantity)
             .and_then(values::count)
             .or(cells().find_map(values::count).filter(|count| *count > 1));
-        let listed = cells().find_map(values::flag);
+        let status =
+            self.cells(row, Field::Published).map(|(_, cell)| cell).filter(|cell| values::is_about_stock(cell));
+        let listed = cells().chain(status).find_map(values::flag);
         let is_untracked = self.has(Field::StockTracker) && self.cell(row, Field::StockTracker).is_none();
         let takes_backorders = self.cell(row, Field::Backorders).and_then(values::flag) == Some(true);
         (record.quantity, record.in_stock) = if is_untracked || takes_backorders {
@@ -237,7 +255,12 @@ impl Mapping {
     }
 
     fn read_attributes(&self, row: &Row, record: &mut Record) {
-        let named = |field| self.cells(row, field).map(|(at, cell)| (label(&self.header[at]), values::readable(cell)));
+        let is_unset = |field, cell: &str| field == Field::Attribute && cell.parse() == Ok(0.0_f64);
+        let named = |field| {
+            self.cells(row, field)
+                .filter(move |(_, cell)| !is_unset(field, cell))
+                .map(|(at, cell)| (label(&self.header[at]), values::readable(cell)))
+        };
         let mut attributes: Vec<(String, String)> = named(Field::Attribute)
             .chain(self.cells(row, Field::Attributes).flat_map(|(_, cell)| values::attributes(cell)))
             .collect();

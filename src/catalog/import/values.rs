@@ -1,7 +1,10 @@
 //! Reads single cells: flags, counts, ratings, dates, links, lists and barcodes.
 //! A cell that cannot be read is unknown, never a guess.
 
+use std::sync::LazyLock;
+
 use jiff::{Timestamp, civil, tz::TimeZone};
+use regex::Regex;
 use serde_json::Value;
 
 use crate::domain::{
@@ -24,7 +27,7 @@ pub(super) fn plain_text(cell: &str, chars: usize) -> String {
 /// Yes or no, in the words that shops use for stock and for publishing.
 pub(super) fn flag(cell: &str) -> Option<bool> {
     let word = super::columns::plain(cell.rsplit('/').next()?);
-    let yes = "1 true yes y ja wahr oui si да истина 是 有货 instock available limitedavailability lowstock preorder backorder onbackorder notify continue \
+    let yes = "1 true yes y ja wahr oui si да истина 是 有货 instock unlimited available limitedavailability lowstock preorder backorder onbackorder notify continue \
                active published publish enabled visible catalog search live";
     let no = "0 false no n nein falsch non нет ложь 否 缺货 无货 下架 outofstock soldout unavailable notavailable discontinued deny \
               draft archived unlisted hidden private pending inactive disabled deleted unpublished trash \
@@ -35,6 +38,24 @@ pub(super) fn flag(cell: &str) -> Option<bool> {
     } else {
         listed(yes, &word).then_some(true)
     }
+}
+
+/// A status that speaks of stock hides nothing.
+pub(super) fn is_about_stock(cell: &str) -> bool {
+    listed("instock outofstock soldout lowstock 有货 缺货 无货", &super::columns::plain(cell))
+}
+
+/// Without the apostrophe that keeps a spreadsheet from taking the cell for a formula.
+pub(super) fn unguarded(cell: &str) -> &str {
+    cell.strip_prefix('\'').filter(|rest| rest.starts_with(['=', '+', '-', '@'])).unwrap_or(cell)
+}
+
+/// Without WordPress's `[vc_row]` and `[gallery ids="1"]`, or its written-out line breaks.
+pub(super) fn without_shortcodes(cell: &str) -> std::borrow::Cow<'_, str> {
+    static SHORTCODE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"\\n|\[(?:/[a-z_]+|[a-z]+_[a-z_]+|[a-z_]+ [a-z_]+=[^\]]*)\]").expect("valid pattern")
+    });
+    SHORTCODE.replace_all(cell, " ")
 }
 
 /// A whole number; one below zero counts as none.
@@ -63,26 +84,33 @@ pub(super) fn moment(cell: &str, is_end: bool) -> Result<Timestamp, &'static str
     if let Ok(exact) = cell.parse() {
         return Ok(exact);
     }
+    let (day, time) = cell.rsplit_once(' ').filter(|(_, time)| time.contains(':')).unwrap_or((cell, ""));
     if let Some(date) = ["%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%b %d, %Y", "%B %d, %Y"]
         .iter()
-        .find_map(|form| civil::Date::strptime(form, cell).ok())
+        .find_map(|form| civil::Date::strptime(form, day).ok())
     {
-        return moment(&date.to_string(), is_end);
+        return moment(&format!("{date} {time}"), is_end);
     }
-    let parts: Vec<i16> = cell
+    let mut parts: Vec<i16> = cell
         .split(|c: char| !c.is_ascii_digit())
         .filter(|part| !part.is_empty())
         .map_while(|part| part.parse().ok())
         .collect();
+    if let [0..=31, 0..=31, year @ 0..=99, ..] = &mut parts[..]
+        && cell.contains(['/', '.'])
+    {
+        *year += 2000;
+    }
+    let today = jiff::ZonedDateTime::now().date();
+    let is_past = |year: i16, month: i16| (year, month) < (today.year(), today.month().into());
     let (year, month, day, time) = match parts[..] {
         [year @ 1000..=9999, month, day, ref time @ ..] => (year, month, day, time),
         [day, month, year @ 1000..=9999, ref time @ ..] if day > 12 || day == month || cell.contains('.') => {
             (year, month, day, time)
         }
         [month, day @ 13..=31, year @ 1000..=9999, ref time @ ..] => (year, month, day, time),
-        [month @ 1..=12, day @ 13..=31, year @ 0..=99, ref time @ ..] if cell.contains('/') => {
-            (2000 + year, month, day, time)
-        }
+        // Whichever is the month, the day is gone, so the choice changes no price.
+        [month, day, year @ 1000..=9999, ref time @ ..] if is_past(year, month.max(day)) => (year, month, day, time),
         _ => return Err(UNREADABLE),
     };
     let small = |part: i16| i8::try_from(part).unwrap_or(-1);
@@ -136,7 +164,7 @@ pub(super) fn tags(cell: &str) -> Vec<String> {
 pub(super) fn first_image(cell: &str) -> Option<String> {
     let links = json_list(cell, &["src", "url"])
         .unwrap_or_else(|| cell.split(", ").flat_map(|link| link.split('|')).map(str::to_owned).collect());
-    links.iter().find_map(|link| image_link(link.split(",http").next()?))
+    links.iter().find_map(|link| image_link(link.split(",http").next()?.split(" http").next()?))
 }
 
 pub(super) fn image_link(link: &str) -> Option<String> {

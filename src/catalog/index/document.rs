@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use crate::{
     catalog::embedding::Vector,
     domain::{
+        lexicon,
         money::{Currency, Rates},
         product::Product,
         text::{self, Mentions},
@@ -52,6 +53,7 @@ impl Document {
         let mut title = text::terms(&product.title);
         let brand = text::terms(product.brand.as_deref().unwrap_or(""));
         title.splice(0..0, brand.into_iter().filter(|term| !title.contains(term)).collect::<Vec<_>>());
+        title.extend(lexicon::implied_kind(&title).map(Into::into));
         let mut body = Mentions::default();
         if negates(&product.title) {
             body.read(&product.title);

@@ -6,7 +6,7 @@ use std::{path::PathBuf, sync::Arc, time::SystemTime};
 use async_trait::async_trait;
 use parking_lot::RwLock;
 use tantivy::{
-    IndexSettings, IndexWriter, ReloadPolicy, Searcher, TantivyDocument, TantivyError, Term,
+    IndexSettings, IndexSortByField, IndexWriter, Order, ReloadPolicy, Searcher, TantivyDocument, TantivyError, Term,
     directory::MmapDirectory,
     query::{BooleanQuery, BoostQuery, EnableScoring, Query, TermQuery},
     schema::{FAST, Field, INDEXED, IndexRecordOption, STORED, Schema, TextFieldIndexing, TextOptions},
@@ -79,6 +79,8 @@ impl Embedded {
         std::fs::create_dir_all(&self.folder)?;
         // Small uncompressed blocks: a search reads a few hundred scattered documents.
         let settings = IndexSettings {
+            // Short titles score highest, so with them first a search can skip most later blocks.
+            sort_by_field: Some(IndexSortByField { field: "length".into(), order: Order::Asc }),
             docstore_compression: Compressor::None,
             docstore_blocksize: 1024,
             docstore_compress_dedicated_thread: false,

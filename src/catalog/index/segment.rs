@@ -20,7 +20,8 @@ use tantivy::{
 use super::{Document, Filter, Hit, document::Clause, embedded::PAYLOAD};
 use crate::domain::tool::Sort;
 
-pub(super) const COLUMNS: [&str; 7] = ["currency", "low", "high", "price_rank", "rating", "rating_rank", "code"];
+pub(super) const COLUMNS: [&str; 8] =
+    ["currency", "low", "high", "price_rank", "rating", "rating_rank", "length", "code"];
 
 /// Positive floats order as their bits do.
 fn ordered(value: f64) -> u64 {
@@ -37,8 +38,9 @@ pub(super) fn columns(document: &Document) -> impl Iterator<Item = (u32, u64)> {
         ordered(price_rank),
         ordered(rating),
         ordered(rating_rank),
+        document.title.split(' ').count() as u64,
     ];
-    (0..).zip(single).chain(sign_code(&document.vector).map(|word| (6, word)))
+    (0..).zip(single).chain(sign_code(&document.vector).map(move |word| (single.len() as u32, word)))
 }
 
 pub(super) fn sign_code(vector: &[i8]) -> impl Iterator<Item = u64> {

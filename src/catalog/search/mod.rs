@@ -9,9 +9,9 @@ mod wanted;
 use std::sync::Arc;
 
 pub use browse::{Browse, BrowseError};
-pub use fit::naming_part;
 use schemars::JsonSchema;
 use serde::Deserialize;
+pub use wanted::naming_part;
 
 use self::{fit::Judge, rank::Ranked, wanted::Wanted};
 use super::{

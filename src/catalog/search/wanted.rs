@@ -3,21 +3,60 @@
 
 use std::sync::LazyLock;
 
-use super::naming_part;
 use crate::{
     catalog::index::KeywordIndex,
-    domain::{message::Fault, text},
+    domain::{
+        message::Fault,
+        text::{self, listed},
+    },
 };
 
 const MAX_TERMS: usize = 48;
 
-static SYNONYMS: LazyLock<Vec<Vec<String>>> = LazyLock::new(|| {
-    include_str!("../../../config/synonyms.txt")
-        .lines()
-        .filter(|line| !line.starts_with('#'))
-        .map(text::terms)
-        .collect()
+/// The words for each kind of product, and the names that say that kind.
+static SYNONYMS: LazyLock<Vec<(Vec<String>, Vec<String>)>> = LazyLock::new(|| {
+    let lines = include_str!("../../../config/synonyms.txt").lines().filter(|line| !line.starts_with('#'));
+    let sides = lines.map(|line| line.split_once('>').unwrap_or((line, "")));
+    sides.map(|(words, names)| (text::terms(words), text::terms(names))).collect()
 });
+
+/// The start of a query that names the thing, before any purpose or detail.
+pub fn naming_part(query: &str) -> &str {
+    let marks = [
+        ",",
+        "，",
+        ";",
+        " for ",
+        " with ",
+        " that ",
+        " which ",
+        " to ",
+        " under ",
+        " made ",
+        " from ",
+        " by ",
+        " compatible ",
+    ];
+    let lower = query.to_ascii_lowercase();
+    if lower.starts_with("to ") && !lower.starts_with("to go") && !lower.starts_with("to do") {
+        return "";
+    }
+    // "Jeans in navy", but not "wireless in ear" or "3 in 1".
+    let is_detail = |at: &usize| {
+        let (before, after) =
+            (lower[..*at].rsplit(' ').next().unwrap_or(""), lower[at + 4..].split(' ').next().unwrap_or(""));
+        !(text::is_number(before)
+            || listed("built plug all walk drop leave clip", before)
+            || listed("ear one wall line ground", after))
+    };
+    &query[..marks
+        .iter()
+        .filter_map(|mark| lower.find(mark))
+        .chain(lower.find(" in ").filter(is_detail))
+        .filter(|at| *at > 0)
+        .min()
+        .unwrap_or(query.len())]
+}
 
 pub(super) struct Wanted {
     pub terms: Vec<Term>,
@@ -153,8 +192,8 @@ impl Term {
     fn new(word: &str, text: String, names: bool) -> Self {
         let synonyms = SYNONYMS
             .iter()
-            .filter(|kind| kind.contains(&text))
-            .flatten()
+            .filter(|(words, _)| words.contains(&text))
+            .flat_map(|(words, names)| words.iter().chain(names))
             .filter(|other| **other != text)
             .cloned()
             .collect();

@@ -19,7 +19,7 @@ use crate::domain::{
 pub struct Facts {
     pub(super) products: Vec<ProductFacts>,
     /// Sums of the chosen products.
-    pub(super) totals: Vec<Money>,
+    pub totals: Vec<Money>,
     /// Price bands, order totals and where prices begin.
     pub general: Vec<Money>,
     /// The shopper's limits.
@@ -50,6 +50,7 @@ pub(super) struct ProductFacts {
     /// Its shipping, duty and tax, and what a sale saves.
     pub extras: Vec<Money>,
     pub title: String,
+    brand: Option<String>,
     #[serde(skip)]
     terms: OnceLock<Vec<String>>,
 }
@@ -138,6 +139,7 @@ impl Facts {
             prices,
             extras,
             title: product.title.clone(),
+            brand: product.brand.as_deref().and_then(|brand| text::terms(brand).into_iter().next()),
             terms: OnceLock::new(),
         });
     }
@@ -177,14 +179,17 @@ impl Facts {
         }
         let terms = text::terms(said);
         let capitalised: Vec<String> =
-            said.split(' ').skip(1).filter(|word| word.starts_with(char::is_uppercase)).flat_map(text::terms).collect();
+            said.split(' ').skip(1).filter(|word| word.contains(char::is_uppercase)).flat_map(text::terms).collect();
         let mut runs: Vec<(&ProductFacts, std::ops::Range<usize>)> = Vec::new();
         for product in &self.products {
             let title = product.terms.get_or_init(|| text::terms(&product.title));
             for (start, term) in terms.iter().enumerate() {
                 for at in (0..title.len()).filter(|at| title[*at] == *term) {
                     let length = terms[start..].iter().zip(&title[at..]).take_while(|(a, b)| a == b).count();
-                    let is_name = term.len() >= 3 && !text::is_number(term) && (at == 0 || capitalised.contains(term));
+                    // A brand can be an everyday word, as Noise is, and then only its capital tells.
+                    let leads =
+                        at == 0 && (start == 0 || text::is_chinese(term) || product.brand.as_ref() != Some(term));
+                    let is_name = term.len() >= 3 && !text::is_number(term) && (leads || capitalised.contains(term));
                     if length >= 2 || is_name {
                         runs.push((product, start..start + length));
                     }
@@ -211,6 +216,10 @@ impl Facts {
     pub(super) fn knows_word(&self, word: &str) -> bool {
         let word = word.to_lowercase();
         self.vocabulary.iter().any(|text| text.to_lowercase().contains(&word))
+    }
+
+    pub(super) fn is_in_a_title(&self, words: &str) -> bool {
+        self.products.iter().any(|product| product.title.contains(words))
     }
 
     pub(super) fn knows_link(&self, link: &str) -> bool {

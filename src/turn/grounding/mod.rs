@@ -3,6 +3,8 @@
 
 mod claims;
 mod facts;
+mod names;
+mod orders;
 mod repair;
 
 use std::sync::LazyLock;
@@ -29,6 +31,8 @@ pub struct Grounder {
     /// The sentences since the last fresh subject, which "it" may refer to.
     previous: String,
     after_invention: bool,
+    /// The last numbered item was a product.
+    in_product_list: bool,
     /// What was taken out, for the trace.
     pub removed: Vec<String>,
     pub removed_order_claim: bool,
@@ -108,5 +112,5 @@ fn ends_sentence(held: &str) -> bool {
     let Some(stem) = word.strip_suffix('.') else { return word.ends_with(['!', '?']) };
     let is_list_number = text.trim_start() == word && stem.len() <= 2 && stem.parse::<u8>().is_ok();
     let stem = stem.trim_start_matches(|c: char| !c.is_alphanumeric()).to_lowercase();
-    !is_list_number && !listed("rs rp kr vs approx e.g i.e no st mr mrs dr cu sq fl incl", &stem)
+    !is_list_number && !listed("rs rp kr vs approx e.g i.e u.s no st mr mrs dr cu sq fl incl", &stem)
 }

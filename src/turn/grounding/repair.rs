@@ -9,6 +9,8 @@ use super::{
     Grounder,
     claims::{self, Context, LINK, patterns},
     facts::{Facts, ProductFacts},
+    names::{self, Suspicion},
+    orders,
 };
 
 patterns! {
@@ -20,7 +22,13 @@ patterns! {
     /// The words that lead into an amount or a link and make no sense without it.
     LEAD_IN = r"(?i)(?: ?[(（]|:| (?:priced )?(?:at|for|from|on|via))(?: ?(?:only|just|about|around|roughly|under|a mere))* ?\**$";
     LEAD_OUT = r"^\**(?: each| apiece)?[)）]?";
-    REFERS_BACK = r"(?i)^(?:it|its|it['’]s|this|that)(?-u:\b)|^[-*\s]*(?:price|cost)\**:|^[-*\s]*(?:它|这款|该款|售价|价格|只要|仅)";
+    REFERS_BACK = r"(?i)^(?:it|its|it['’]s|this|that)(?-u:\b)|^[-*\s]*(?:price|cost)\**:|^[-*\s]*(?:它|这款|该款|售价|价格|只要|仅)| for it[.!]?$";
+    /// A clause that turns from the product named to others.
+    OTHERS = r"(?i)(?-u:\b)(?:others?|another|(?:cheaper|dearer|pricier|cheapest|other|next) (?:ones?|options?|picks?)|alternative|the rest|also an?)(?-u:\b)|另|其[他它余]";
+    /// What ties an amount to the name just before it.
+    ATTACHES = r"(?i)(?:[(（]|: |(?-u:\b)(?:at|is|costs|for) )(?:only |just |about )?\**$";
+    RANGE_JOINT = r"^ ?(?:-|–|~|to|and|到|至) ?$";
+    NUMBERED = r"^[0-9]{1,2}[.)] ";
 }
 
 struct Clause {
@@ -45,7 +53,7 @@ impl Grounder {
             self.removed.push("a sentence with a prompt or a secret".into());
             return String::new();
         }
-        if claims::is_false_order_claim(&sentence, facts) {
+        if orders::is_false_claim(&sentence, facts) {
             self.removed.push(sentence.into());
             self.removed_order_claim = true;
             return String::new();
@@ -61,6 +69,11 @@ impl Grounder {
         });
         let sentence = name_refs(&sentence, facts);
         let faults = self.faults(facts, &sentence);
+        if NUMBERED.is_match(&sentence) {
+            let continues = self.in_product_list && !sentence.starts_with('1');
+            self.in_product_list =
+                continues || !facts.named_in(crate::domain::text::clip_words(&sentence, 25)).is_empty();
+        }
         if faults.is_empty() {
             return sentence;
         }
@@ -91,30 +104,38 @@ impl Grounder {
                 named = facts.named_in(crate::domain::text::clip(&self.previous, 300));
             }
             let clauses = clauses(sentence);
-            let context_at = |at: usize| {
-                let clause = clauses
-                    .iter()
-                    .rfind(|clause| clause.joint.start <= at)
-                    .map_or(sentence, |clause| &sentence[clause.text.clone()]);
-                let mut scope = facts.named_in(clause);
+            let context_at = |span: &Range<usize>| {
+                let around = clauses.iter().rfind(|clause| clause.joint.start <= span.start);
+                let around = around.map_or(0..sentence.len(), |clause| clause.text.clone());
+                let clause = &sentence[around.clone()];
+                let earlier = amounts.iter().rfind(|other| other.span.end <= span.start).map(|other| other.span.end);
+                let later = amounts.iter().find(|other| other.span.start >= span.end).map(|other| other.span.start);
+                let gaps = [earlier.map(|end| end..span.start), later.map(|start| span.end..start)];
+                let in_range = gaps.into_iter().flatten().any(|gap| RANGE_JOINT.is_match(&sentence[gap]));
+                // In "the Norvik ($50) beats the Altura ($79)" each amount has its own product.
+                let lead = sentence
+                    .get(earlier.unwrap_or(0).max(around.start)..span.start)
+                    .filter(|lead| ATTACHES.is_match(lead));
+                let attached = lead.map(|lead| facts.named_in(lead)).filter(|attached| !attached.is_empty());
+                let mut scope = attached.unwrap_or_else(|| facts.named_in(clause));
                 let names_product = !scope.is_empty() || self.about.is_some();
                 if self.about.is_some()
                     && (scope.is_empty() || scope.iter().any(|product| Some(&product.reference) == self.about.as_ref()))
                 {
                     scope = own.clone().collect();
-                } else if scope.is_empty() {
+                } else if scope.is_empty() && !OTHERS.is_match(clause) {
                     scope = named.clone();
                 }
-                (Context { sentence, clause, scope, named: &named }, names_product)
+                (Context { sentence, clause, scope, named: &named, in_range }, names_product)
             };
-            for amount in amounts {
-                let (context, names_product) = context_at(amount.span.start);
-                if !claims::is_true(&amount, &context, facts) {
-                    faults.push(Fault { span: amount.span, clause_is_useful: names_product });
+            for amount in &amounts {
+                let (context, names_product) = context_at(&amount.span);
+                if !claims::is_true(amount, &context, facts) {
+                    faults.push(Fault { span: amount.span.clone(), clause_is_useful: names_product });
                 }
             }
             for link in links.into_iter().filter(|link| !facts.knows_link(&sentence[link.clone()])) {
-                faults.push(Fault { clause_is_useful: context_at(link.start).1, span: link });
+                faults.push(Fault { clause_is_useful: context_at(&link).1, span: link });
             }
         }
         let unknown_refs =
@@ -128,12 +149,17 @@ impl Grounder {
                 .filter(unsupported)
                 .map(|offer| Fault { span: offer.range(), clause_is_useful: false }),
         );
-        // A true price does not make an unknown product real, and a guide may name any brand in passing.
-        let invented = match !faults.is_empty() || prices_a_stranger {
-            true => claims::invented_names(sentence, facts, true),
-            false if facts.is_general_advice => Vec::new(),
-            false => claims::invented_names(sentence, facts, false),
+        // A true price does not make an unknown product real.
+        let suspicion = match () {
+            () if !faults.is_empty() || prices_a_stranger => Suspicion::High,
+            () if facts.is_general_advice => Suspicion::Guide,
+            () if self.in_product_list && NUMBERED.is_match(sentence) => Suspicion::Listed,
+            () => Suspicion::Ordinary,
         };
+        let mut invented = names::invented(sentence, facts, suspicion);
+        if !amounts.is_empty() && !facts.is_general_advice {
+            invented.extend(names::invented_brands(sentence, facts));
+        }
         faults.extend(unknown_refs.chain(invented).map(|span| Fault { span, clause_is_useful: false }));
         faults.sort_by_key(|fault| fault.span.start);
         faults
@@ -265,9 +291,8 @@ fn without_phrases(sentence: &str, clause: &Range<usize>, faults: &[&Fault]) -> 
     }
     text += &sentence[from..clause.end];
     let dangles = !faults.is_empty()
-        && text
-            .rsplit(' ')
-            .next()
-            .is_some_and(|last| crate::domain::text::listed("is are comes sells goes starts retails yours", last));
+        && text.rsplit(' ').next().is_some_and(|last| {
+            crate::domain::text::listed("is are comes sells goes starts retails yours ships", last)
+        });
     (!dangles).then_some(text)
 }

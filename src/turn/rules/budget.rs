@@ -13,6 +13,10 @@ patterns! {
     AROUND_AFTER = r"^(?: ?-?ish\b| or so\b|左右|上下|出头)";
     NOT_BELOW = r"(?:\b(?:no|not|nothing|never|(?:don'?t|do not) want anything) (?:under|below|less than|lower than|cheaper than)|不(?:低于|少于)) *$";
     NEGATED = r"(?:\b(?:no|not|nothing|never|don'?t|can'?t|won'?t|cannot)\b|不想|不希望)[^,.;。]{0,30}$";
+    UP_BY = r"(?:\b(?:raise|increase|stretch|up|bump)(?: [a-z]+){0,2} by|\b(?:another|an extra|add)|(?:预算)?(?:再加|增加|多加|再多花?)) *$";
+    UP_BY_AFTER = r"^ (?:more|extra|higher)\b";
+    DOWN_BY = r"(?:\b(?:lower|reduce|cut|drop)(?: [a-z]+){0,2} by|(?:预算)?(?:减少|再减|再便宜)) *$";
+    DOWN_BY_AFTER = r"^ (?:less|cheaper|lower)\b(?: than)?";
     RANGE_JOINT = r"^ ?(?:-|–|~|to|and|到|至) ?$";
     RANGE_START = r"(?:\b(?:between|from|for)|价格在?|预算在?|价位在?) ?$";
     OF_PRICE = r"(?:\b(?:price[ds]?|costs?|costing|budget|spend|pay)\b|价|预算)[^,.;。0-9]{0,14}$";
@@ -59,6 +63,12 @@ pub(super) fn read(wish: &mut Wish, text: &mut String) {
                     .or(follows(&AROUND_AFTER))
                     .or(after.starts_with("之间").then_some("之间".len())),
             )
+        } else if priced && leads(&UP_BY).or(follows(&UP_BY_AFTER)).is_some() {
+            wish.shift = amount(number, number);
+            (leads(&UP_BY).or(leads(&AT_MOST)), follows(&UP_BY_AFTER))
+        } else if priced && leads(&DOWN_BY).or(follows(&DOWN_BY_AFTER)).is_some() {
+            wish.shift = amount(number, number).map(|by| Amount { value: -by.value, ..by });
+            (leads(&DOWN_BY).or(leads(&AT_LEAST)), follows(&DOWN_BY_AFTER))
         } else if leads(&AROUND).or(follows(&AROUND_AFTER)).is_some() {
             wish.around = amount(number, number);
             (leads(&AROUND).or(leads(&AT_MOST)), follows(&AROUND_AFTER))

@@ -10,6 +10,7 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use crate::domain::{
+    lexicon::Class,
     memory::Thread,
     money::Currency,
     pricing::country_code,
@@ -52,6 +53,8 @@ pub struct Wish {
     pub around: Option<Amount>,
     /// An amount with no word to say what it is, as in "$50 gifts".
     pub bare: Option<Amount>,
+    /// "$20 more" and, below zero, "$20 less".
+    pub shift: Option<Amount>,
     /// How many budgets the message names.
     pub amounts: usize,
     pub quantity: u32,
@@ -76,7 +79,10 @@ pub struct Wish {
     pub relents: bool,
     pub starts_over: bool,
     pub refines: bool,
+    /// Other products than those shown, of the same kind.
+    pub wants_more: bool,
     pub lasting: bool,
+    pub just_now: bool,
     pub for_someone_else: bool,
 }
 
@@ -100,8 +106,9 @@ patterns! {
     IN_STOCK = r"\bin stock\b|有现货|有货";
     CHEAPER = r"\b(?:cheaper|less expensive|more affordable|lower price[ds]?|too expensive|too pricey)\b(?: than)?|更?便宜(?:一?[点些]儿?|的)|更便宜|太贵了?";
     DROPS_BUDGET = r"\b(?:(?:forget|ignore|drop|never mind|remove)(?: about)? (?:the |my )?(?:budget|price)(?: limit)?|no (?:budget|price limit|limit)|any price|(?:price|budget|money) (?:is no (?:object|issue)|doesn'?t matter))\b|不限预算|预算不限|不考虑(?:预算|价格)|不限价格?";
+    WANTS_MORE = r"^(?:(?:can you |please )?(?:show|give|see)(?: me)? |(?:do you have|are there|is there|got) |what )?(?:any|some|a few)? ?(?:thing )?(?:more|others?|else|alternatives|different)(?: (?:options|ones|results|choices|products|please|do you have|like (?:this|that|these)))*[ ?.!]*$|^next(?: page)?[.!]?$|换一批|换几[个款]|还有(?:别的|其他的?|没有|吗)|再来[几一]|看看别的|更多";
     STARTS_OVER = r"\b(?:something else(?: now)?|start over|new search|different thing)\b|换个东西|换一个话题|重新开始";
-    QUANTITY = r"\b(?:need|want|buy|order|get|take|for) ([2-9]|[1-9][0-9]|two|three|four|five|six|ten) (?:of |pairs of )?(?:[a-z]+ ){0,3}?(?:[a-z]+s|them|the|those)\b|^([2-9]|two|three|four|five|six) (?:[a-z]+ ){0,2}[a-z]+s\b|(?:买|要|来|下单)([0-9]{1,2}|[两三四五六十])[个件双台罐盒瓶只把张]";
+    QUANTITY = r"\b(?:need|want|buy|order|get|take|for) ([2-9]|[1-9][0-9]|two|three|four|five|six|ten) (?:of |pairs of )?(?:[a-z]+ ){0,3}?(?:[a-z]+s|them|the|those)\b|^([2-9]|two|three|four|five|six) (?:[a-z]+ ){0,2}[a-z]+s\b|\b[a-z]+s for ([2-9]|[1-9][0-9]|two|three|four|five|six|ten) (?:people|of us)\b|(?:^|买|要|来|下单)([0-9]{1,2}|[两三四五六十])[个件双台罐盒瓶只把张]";
 }
 
 /// Tests on the whole message, in the order in which they decide its action.
@@ -155,8 +162,11 @@ patterns! {
     EACH = r"\b(?:each|apiece|per (?:item|piece|unit))\b|每[个件样]|单价|各";
     JOINS = r"\b(?:(?:and|plus|with) (?:an?|one)|an? [a-z ,-]+ (?:and|plus)|kit|set|bundle|setup|everything|total|altogether|both|[a-z]*[a-rt-z],? and)\b|[&+、]|和|以及|还有|一套|装备";
     CHOICE = r"\bor\b|或";
-    REFINES = r"\b(?:ones?|only|instead|same|those|these|them)\b|^(?:in|with|make it) |的呢?[?。]?$|^只要";
+    REFINES = r"\b(?:ones?|only|instead|same|those|these|them)\b|^(?:in|with|for|from|by|make it|(?:and |so )?(?:what|how) about) |[的呢][?。]?$|^只要";
     LASTING = r"\b(?:i (?:never|always|hate|can'?t stand|am allergic)|i'm allergic|from now on|remember|in (?:the )?future|never show)\b|以后|记住|从来不|从不|过敏";
+    JUST_NOW = r"\b(?:this (?:once|time)|for (?:now|today)|just today)\b|这一?次|暂时";
+    // "Two mugs for under $20" and "$20 for two mugs" name what all of them may cost.
+    FOR_ALL = r"^(?:i (?:need|want) )?(?:[2-9]|two|three|four|five|six) (?:[a-z]+ ){0,2}[a-z]+s for (?:under |less than |up to )?[$€£₹¥0-9]|[0-9](?: [a-z]+)? for (?:[2-9]|two|three|four|five|six) (?:[a-z]+ ){0,2}[a-z]+s\b";
     FOR_OTHERS = r"\b(?:gifts?|present|birthday|for (?:my|a|our|his|her) (?:[a-z]+ )?(?:mum|mom|mother|dad|father|wife|husband|partner|son|daughter|kids?|child|sister|brother|friend|boss|colleague|coworker|niece|nephew|aunt|uncle|girlfriend|boyfriend|grand[a-z]+)|(?:she|he|my [a-z]+) (?:likes|loves|hates|prefers|wears|doesn'?t|never|is allergic))\b|礼物|送给|送[我他她]?(?:妈|爸|朋友|女|男|同事|老)|[给帮]我?(?:妈|爸|朋友|孩子|女儿|儿子|老[婆公]|同事)";
 }
 
@@ -166,6 +176,17 @@ fn take(pattern: &Regex, rest: &mut String) -> Option<Vec<Option<String>>> {
     let groups = found.iter().skip(1).map(|group| group.map(|group| group.as_str().to_owned())).collect();
     rest.replace_range(found.get_match().range(), " , ");
     Some(groups)
+}
+
+/// How many of one part of a bundle the message asks for: 2, in "a tent and 2 sleeping bags".
+pub fn quantity_of(message: &str, query: &str) -> u32 {
+    let (said, wanted) = (text::words(message), text::terms(query));
+    let is_wanted = |word: &String| wanted.iter().any(|term| *term == text::stem(word));
+    let counts = |at: &usize| {
+        let name: Vec<&String> = said[at + 1..].iter().take_while(|word| is_wanted(word)).collect();
+        name.first().is_some_and(|first| !things::is_unit(first)) && name.last().is_some_and(|noun| noun.ends_with('s'))
+    };
+    (0..said.len()).filter(counts).find_map(|at| count(&said[at])).map_or(1, |count| count.clamp(1, 99) as u32)
 }
 
 fn count(word: &str) -> Option<isize> {
@@ -192,14 +213,16 @@ pub fn read(message: &str) -> Wish {
         raises_budget: RAISES.is_match(&said),
         has_negation: NEGATION.is_match(&said),
         is_question: said.contains('?') || said.contains(" than "),
-        is_total: TOTAL.is_match(&said),
+        is_total: TOTAL.is_match(&said) || (FOR_ALL.is_match(&said) && !EACH.is_match(&said)),
         is_each: EACH.is_match(&said),
         joins_things: JOINS.is_match(&said),
         offers_choice: CHOICE.is_match(&said),
         refines: REFINES.is_match(&said),
         lasting: LASTING.is_match(&said),
+        just_now: JUST_NOW.is_match(&said),
         for_someone_else: FOR_OTHERS.is_match(&said),
         drops_budget: take(&DROPS_BUDGET, &mut rest).is_some(),
+        wants_more: take(&WANTS_MORE, &mut rest).is_some(),
         starts_over: take(&STARTS_OVER, &mut rest).is_some(),
         in_stock: take(&IN_STOCK, &mut rest).is_some(),
         min_rating: take(&RATING, &mut rest).and_then(|groups| groups.into_iter().flatten().next()?.parse().ok()),
@@ -262,15 +285,28 @@ pub fn plan(wish: &Wish, message: &str, photo: Option<&str>, thread: &Thread, ou
         (queries, new_subject) = (read(photo).things, true);
     } else if !wish.starts_over && refines(wish, thread, outline) {
         let added = wish.things.first().map_or("", String::as_str);
+        let is_purpose = !added.is_empty() && text::fold(message).starts_with("for ");
         let recolours = text::terms(added).iter().any(|term| COLOURS.contains(term));
+        // "Make it 43 inch" replaces the old size.
+        let unit = text::words(added).into_iter().skip_while(|word| !text::is_number(word)).nth(1);
+        let old_size = unit.map(|unit| compile(&format!("[0-9.]+ ?{}", regex::escape(&unit))));
         let kept = |query: &String| {
-            query
+            old_size
+                .as_ref()
+                .map_or(query.into(), |size| size.replace(query, ""))
                 .split(' ')
                 .filter(|word| !(recolours && COLOURS.contains(&*text::stem(word))))
                 .collect::<Vec<_>>()
                 .join(" ")
         };
-        queries = thread.subject.iter().map(|query| format!("{added} {}", kept(query)).trim().to_owned()).collect();
+        queries = thread
+            .subject
+            .iter()
+            .map(|query| match is_purpose {
+                true => format!("{query} for {added}"),
+                false => format!("{added} {}", kept(query)).trim().to_owned(),
+            })
+            .collect();
     } else {
         new_subject |= !queries.is_empty();
     }
@@ -315,8 +351,13 @@ fn refines(wish: &Wish, thread: &Thread, outline: &Outline) -> bool {
     let terms: Vec<String> = wish.things.iter().flat_map(|thing| text::terms(thing)).collect();
     let is_category =
         |term: &String| outline.categories.iter().any(|category| text::terms(category).last() == Some(term));
+    let names_thing = terms.iter().any(is_category)
+        || wish
+            .things
+            .iter()
+            .flat_map(|thing| text::words(thing).pop())
+            .any(|word| Class::Good.has(&word) || Class::Accessory.has(&word));
     let describes =
         wish.refines || terms.iter().all(|term| COLOURS.contains(term) || text::is_number(term) || term == "size");
-    !thread.subject.is_empty()
-        && (terms.is_empty() || (describes && terms.len() <= 3 && !terms.iter().any(is_category)))
+    !thread.subject.is_empty() && (terms.is_empty() || (describes && terms.len() <= 3 && !names_thing))
 }

@@ -2,7 +2,10 @@
 //! A negation is never a search word.
 
 use super::patterns;
-use crate::domain::text::{self, SEGMENTER, listed};
+use crate::domain::{
+    lexicon::Class,
+    text::{self, SEGMENTER, listed},
+};
 
 patterns! {
     DENIAL = r"\b(?:(?:i )?(?:do not|don'?t|never|won'?t) (?:want|like|buy|wear|use|need|show(?: me)?)|(?:i )?(?:hates?|dislikes?|avoids?|can'?t stand)|(?:i am |i'm |is )?allergic to|(?:that )?(?:does not|doesn'?t|do not|don'?t) (?:have|contain)|(?:anything |any brand )(?:but|except)|nothing (?:from|by|with|in|made of)|none (?:from|by)|other than|except(?: for)?|excluding|without|w/o|with no|free (?:of|from)|not|no)\b";
@@ -12,10 +15,15 @@ patterns! {
     NO_DENIAL = r"^(?:sure|idea|problem|thanks|thank you|matter|rush|worries|preference|longer|more|less|really|yet|only|just|much|one|me|you|what|need|know|substitutes?|expensive|pricey|cheap|big|bad|good|show|[0-9].*)$|^(?:sure|what|just|only|really|matter) ";
     DENIAL_ZH = r"(?:不想要|不需要|不喜欢|不考虑|不要|不含|不带|不能有|不能是|别推荐|别给我|排除|除了|讨厌|从来?不[买用穿])(?:任何|带有?|含有?|有|是)?([^,。;!?:() 的]{1,12}?)(?:材质|品牌|牌子|以外|之外|产品|制品)?(?:的|[,。;!?() ]|$)|对(\p{Han}{1,6})过敏";
     OPENING = r"\b(?:(?:i am|i'm|im|i|we are|we're) (?:also )?(?:after|looking|locking|searching|shopping|interested|in need|in the market)(?: (?:for|in|of|to))?|(?:i|we)(?: would|'d|d)? (?:also )?(?:want|need|like|love|prefer)(?: to)?|(?:do|does) (?:you|the shop) (?:have|sell|carry|stock)|(?:can|could|would|will) (?:you|i)|(?:is|are) there|what(?:'s| is| are| about)|how (?:about|much (?:is|does|would))|which (?:shop|store|seller) (?:has|sells)|tell me (?:more )?about|look(?:ing)? for|help me|let's|good (?:day|morning|evening)|(?:i am|i'm|im) not sure|no idea|best value|side by side|in total|from now on|will do|a pair of|pair of)\b";
+    // What happened, up to the verb that asks for something else: "My old one broke, so I need a toaster".
+    STORY = r"^(.*\b(?:i|my|we|our|he|she|his|her)(?:'[a-z]+)? [a-z]+.* .*?)\b(?:needs?|wants?|looking for|recommend|suggest|show me|find me)(?: me)?(?: to (?:buy|get))? ";
+    ASKS = r"\b(?:need|want|looking|like an?|after an?|recommend|suggest|show|find|buy)\b";
+    POINTS_BACK = r"^(?:it|its|them|one|ones|that|this|those|something|anything|to|an? (?:[a-z]+ )?one|another one|some help|help)\b";
+    OWNS = r"\b(?:i|we) (?:have|own|use|(?:just )?(?:bought|got)) (?:an? |the )?([^,.;]*)";
     SPLITS = r"(?:,| and| plus| &|, and) +(?:an?|some|two) ";
     LIST = r", (?:and )?| and | plus | & ";
     // Up to the verb of asking and its measure word, as in "给孩子买双".
-    LEAD_ZH = r"^.{0,12}?(?:想买|想要|需要|想找|买|推荐)(?:一[个双件台把张只条款套瓶艘辆对副]|[个件把只款艘辆副]|(双)[^人肩层面头门开卡向缸灶]|)";
+    LEAD_ZH = r"^.{0,12}?(?:想买|想要|需要|想找|买|推荐)(?:一[个双件台把张只条款套瓶艘辆对副盒箱支根本块]|[个件把只款艘辆副]|(双)[^人肩层面头门开卡向缸灶]|)";
     ASKS_ZH = r"想|需要|急需|给我|挑|找|推荐|买|求|有没有|搜|要|查|选|看看";
 }
 
@@ -24,7 +32,7 @@ const FILLER: &str = "a an the i me my we our you your please pls hi hello hey t
     recommend recommendation recommendations suggest search need want looking like pick choose is are be am it its this these those \
     them of can could would should will do does have has good nice great best decent really very instead else more other another \
     options option kind sort available sell but so what which how compare cheap affordable altogether total both each remember \
-    maybe perhaps similar cost costs delivered than there here sale never always anymore shop catalog";
+    make maybe perhaps similar cost costs delivered than there here sale never always anymore shop catalog";
 const FILLER_ZH: &str = "我 我们 你 你们 您 请 请问 帮 帮我 帮忙 给 给我 想 想要 想买 要 需要 急需 找 找找 寻找 买 购买 推荐 求 搜 搜索 查 查下 选 挑 看 看看 留意 \
     有 有没有 没有 一款 一个 一件 一台 一双 一套 一下 一些 一种 一条 一只 一把 一张 一瓶 个 款 件 台 下 些 的 了 吗 呢 吧 啊 呀 哦 是 就 都 也 还 那 那种 这种 那个 这个 \
     什么 哪些 合适 比较 最好 希望 要求 必须 可以 能 能够 现在 左右 价格 预算 商品 东西 产品 就行 比 适合 一点 只要 配 总共 谢谢 你好 以后 记住 款式 类型 得 在 为 且 并且 \
@@ -80,14 +88,15 @@ pub(super) fn take_exclusions(rest: &mut String) -> Vec<String> {
 
 /// One query for each thing wanted. The part that names the thing comes first, and any detail after a comma.
 pub(super) fn queries(rest: &str, is_list: bool) -> Vec<String> {
-    let rest = OPENING.replace_all(rest, " ");
+    let request = without_story(rest);
+    let rest = OPENING.replace_all(&request, " ");
     let chinese = rest.chars().any(text::is_cjk);
     let parts: Vec<&str> = match chinese {
         true if (is_list && rest.chars().count() <= 40) || (rest.contains("一套") && rest.contains(':')) => {
             rest.rsplit(':').next().unwrap_or_default().split(['、', '和']).collect()
         }
         true => vec![&rest],
-        false if is_list => LIST.split(&rest).collect(),
+        false if is_list => LIST.split(&rest).map(without_count).collect(),
         // "with a lid and a handle" describes one thing.
         false if rest.contains(" with ") || rest.contains(" that ") => vec![&rest],
         false => SPLITS.split(&rest).collect(),
@@ -98,6 +107,30 @@ pub(super) fn queries(rest: &str, is_list: bool) -> Vec<String> {
         .filter(|query| !query.is_empty())
         .take(6)
         .collect()
+}
+
+/// Whether a number before this word measures something, rather than counts it.
+pub(super) fn is_unit(word: &str) -> bool {
+    Class::Soft.has(word) || listed("person player seater man in season", word)
+}
+
+fn without_count(part: &str) -> &str {
+    let counts = |(first, rest): &(&str, &str)| {
+        super::count(first).is_some()
+            && rest.trim_end_matches([' ', ',']).ends_with('s')
+            && !is_unit(rest.split(' ').next().unwrap_or(""))
+    };
+    part.trim_start().split_once(' ').filter(counts).map_or(part, |(_, rest)| rest)
+}
+
+/// Of a story, only what the shopper owns is kept, as a detail: "I have an iPhone 13 and need a case".
+fn without_story(message: &str) -> String {
+    let Some(found) = STORY.captures(message) else { return message.into() };
+    let (story, request) = (&found[1], &message[found.get_match().end()..]);
+    if POINTS_BACK.is_match(request) || ASKS.is_match(story) || english_query(request).is_empty() {
+        return message.into();
+    }
+    format!("{request}, {}", OWNS.captures(story).map_or(String::new(), |owned| english_query(&owned[1])))
 }
 
 fn english_query(part: &str) -> String {

@@ -142,6 +142,7 @@ impl World {
                 .cloned()
                 .collect(),
             thread,
+            glimpsed: Vec::new(),
             preferences: Vec::new(),
             outline: Default::default(),
             rates: Default::default(),
