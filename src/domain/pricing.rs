@@ -35,7 +35,42 @@ pub struct Charge {
     /// Absent when unknown.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub amount: Option<Money>,
+    /// `basis`, in English.
     pub rule: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub basis: Option<Basis>,
+}
+
+/// The rule behind a charge, for clients that word it in their own language.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Basis {
+    ShopPrice,
+    NoAddress,
+    NoRule { country: String },
+    FreeFrom { country: String, limit: Money },
+    FlatRate { country: String },
+    DutyFreeUnder { limit: Money },
+    ShareOfGoods { percent: String },
+    NoTax,
+    ShareOfAll { percent: String },
+}
+
+impl Charge {
+    fn new(kind: ChargeKind, amount: Option<Money>, basis: Basis) -> Self {
+        let rule = match &basis {
+            Basis::ShopPrice => "the shop's price".into(),
+            Basis::NoAddress => "unknown until there is an address".into(),
+            Basis::NoRule { country } => format!("no rule for {country}"),
+            Basis::FreeFrom { country, limit } => format!("free to {country} from {limit}"),
+            Basis::FlatRate { country } => format!("flat rate to {country}"),
+            Basis::DutyFreeUnder { limit } => format!("no duty under {limit}"),
+            Basis::ShareOfGoods { percent } => format!("{percent}% of the goods"),
+            Basis::NoTax => "none added".into(),
+            Basis::ShareOfAll { percent } => format!("{percent}% of goods, shipping and duty"),
+        };
+        Self { kind, amount, rule, basis: Some(basis) }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -65,10 +100,8 @@ pub fn country_code(name: &str) -> Option<String> {
 pub fn charges(rules: &[ShippingRule], goods: Money, country: Option<&str>, rates: &Rates) -> Vec<Charge> {
     let covers = |code: &str| rules.iter().find(|rule| rule.to.iter().any(|to| to.eq_ignore_ascii_case(code)));
     let rule = country.and_then(|country| covers(country).or_else(|| covers("*")));
-    let unknown = |kind| Charge {
-        kind,
-        amount: None,
-        rule: country.map_or("unknown until there is an address".into(), |country| format!("no rule for {country}")),
+    let unknown = |kind| {
+        Charge::new(kind, None, country.map_or(Basis::NoAddress, |country| Basis::NoRule { country: country.into() }))
     };
     let (Some(rule), Some(country)) = (rule, country) else {
         return [ChargeKind::Shipping, ChargeKind::Duty, ChargeKind::Tax].map(unknown).into();
@@ -76,26 +109,28 @@ pub fn charges(rules: &[ShippingRule], goods: Money, country: Option<&str>, rate
     let money = |major: Option<Decimal>| {
         rates.convert(Money::from_major(major?, rule.currency.unwrap_or(goods.currency))?, goods.currency)
     };
-    let known = |kind, amount, rule| Charge { kind, amount: Some(amount), rule };
+    let known = |kind, amount, basis| Charge::new(kind, Some(amount), basis);
     let shipping = match (money(rule.free_over), money(rule.shipping)) {
-        (Some(free), _) if goods.amount_minor >= free.amount_minor => {
-            known(ChargeKind::Shipping, goods.with(0), format!("free to {country} from {free}"))
+        (Some(limit), _) if goods.amount_minor >= limit.amount_minor => {
+            known(ChargeKind::Shipping, goods.with(0), Basis::FreeFrom { country: country.into(), limit })
         }
-        (_, Some(flat)) => known(ChargeKind::Shipping, flat, format!("flat rate to {country}")),
+        (_, Some(flat)) => known(ChargeKind::Shipping, flat, Basis::FlatRate { country: country.into() }),
         _ => unknown(ChargeKind::Shipping),
     };
     let duty = match (money(rule.duty_free_under), rule.duty_percent) {
         (Some(limit), _) if goods.amount_minor < limit.amount_minor => {
-            known(ChargeKind::Duty, goods.with(0), format!("no duty under {limit}"))
+            known(ChargeKind::Duty, goods.with(0), Basis::DutyFreeUnder { limit })
         }
-        (_, Some(percent)) => known(ChargeKind::Duty, goods.percent(percent), format!("{percent}% of the goods")),
+        (_, Some(percent)) => {
+            known(ChargeKind::Duty, goods.percent(percent), Basis::ShareOfGoods { percent: percent.to_string() })
+        }
         _ => unknown(ChargeKind::Duty),
     };
     let taxed = shipping.amount.zip(duty.amount).and_then(|(shipping, duty)| goods.plus(shipping)?.plus(duty));
     let tax = match (rule.tax_percent, taxed) {
-        (Some(percent), _) if percent.is_zero() => known(ChargeKind::Tax, goods.with(0), "none added".into()),
+        (Some(percent), _) if percent.is_zero() => known(ChargeKind::Tax, goods.with(0), Basis::NoTax),
         (Some(percent), Some(base)) => {
-            known(ChargeKind::Tax, base.percent(percent), format!("{percent}% of goods, shipping and duty"))
+            known(ChargeKind::Tax, base.percent(percent), Basis::ShareOfAll { percent: percent.to_string() })
         }
         _ => unknown(ChargeKind::Tax),
     };
@@ -111,7 +146,7 @@ pub fn landed(
     rates: &Rates,
 ) -> Landed {
     let currency = currency.filter(|to| rates.convert(goods, *to).is_some()).unwrap_or(goods.currency);
-    let mut lines = vec![Charge { kind: ChargeKind::Goods, amount: Some(goods), rule: "the shop's price".into() }];
+    let mut lines = vec![Charge::new(ChargeKind::Goods, Some(goods), Basis::ShopPrice)];
     lines.extend(charges(rules, goods, Some(country), rates));
     for line in &mut lines {
         line.amount = line.amount.and_then(|amount| rates.convert(amount, currency));

@@ -73,6 +73,9 @@ describe("the chat", () => {
     assert.match(await card.locator(".offers .amount").first().innerText(), /\d\.\d\d/);
     await card.locator(".landed summary").click();
     assert.match(await card.locator(".landed").innerText(), /Goods.*Shipping.*Estimate for United States/s);
+    await button(chat.page, "Menu").click();
+    await button(chat.page, "中文").click();
+    assert.match((await card.locator(".landed").textContent()) ?? "", /商品.*店铺售价.*运费.*寄往美国/s);
   });
 
   it("sends a photo to the model", async (test) => {

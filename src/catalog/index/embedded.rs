@@ -8,7 +8,7 @@ use parking_lot::RwLock;
 use tantivy::{
     IndexSettings, IndexSortByField, IndexWriter, Order, ReloadPolicy, Searcher, TantivyDocument, TantivyError, Term,
     directory::MmapDirectory,
-    query::{BooleanQuery, BoostQuery, EnableScoring, Query, TermQuery},
+    query::{BooleanQuery, BoostQuery, EnableScoring, Query, TermQuery, TermSetQuery},
     schema::{FAST, Field, INDEXED, IndexRecordOption, STORED, Schema, TextFieldIndexing, TextOptions},
     store::Compressor,
 };
@@ -274,8 +274,11 @@ impl Writer for EmbeddedWriter {
     }
 
     async fn apply(&mut self, upserts: Vec<Document>, removals: Vec<u64>) -> anyhow::Result<()> {
-        for id in upserts.iter().map(|document| document.id).filter(|_| !self.is_empty).chain(removals) {
-            self.writer.delete_term(Term::from_field_u64(ID, id));
+        let stale = upserts.iter().map(|document| document.id).filter(|_| !self.is_empty).chain(removals);
+        let stale: Vec<Term> = stale.map(|id| Term::from_field_u64(ID, id)).collect();
+        if !stale.is_empty() {
+            // One delete for the batch: each waits in memory until the commit, at over a kilobyte.
+            self.writer.delete_query(Box::new(TermSetQuery::new(stale)))?;
         }
         self.added += upserts.len() as u64;
         let add = |source: Document| {

@@ -34,8 +34,17 @@ export interface Product {
 export interface Charge {
   kind: "goods" | "shipping" | "duty" | "tax";
   amount?: Money;
+  /** `basis`, in English. */
   rule: string;
+  basis?: Basis;
 }
+
+export type Basis =
+  | { type: "shop_price" | "no_address" | "no_tax" }
+  | { type: "no_rule" | "flat_rate"; country: string }
+  | { type: "free_from"; country: string; limit: Money }
+  | { type: "duty_free_under"; limit: Money }
+  | { type: "share_of_goods" | "share_of_all"; percent: string };
 
 export interface Landed {
   ship_to: string;

@@ -1,3 +1,10 @@
+import type { Charge, Money } from "../../shared/catalog";
+
+interface Formats {
+  money: (amount: Money) => string;
+  country: (code: string) => string;
+}
+
 const ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth".split(" ");
 
 export const en = {
@@ -73,6 +80,7 @@ export const en = {
   estimateFor: (country: string) => `Estimate for ${country}.`,
   ratesOf: (date: string) => `Rates of ${date}.`,
   charges: { goods: "Goods", shipping: "Shipping", duty: "Duty", tax: "Tax" },
+  rule: (({ rule }) => rule) as (charge: Charge, formats: Formats) => string,
   unknown: "Unknown",
   view: "View",
   order: "Order",

@@ -73,6 +73,30 @@ export const zh: typeof en = {
   estimateFor: (country) => `寄往${country}的估算。`,
   ratesOf: (date) => `汇率日期 ${date}。`,
   charges: { goods: "商品", shipping: "运费", duty: "关税", tax: "税费" },
+  rule: ({ basis, rule }, { money, country }) => {
+    switch (basis?.type) {
+      case "shop_price":
+        return "店铺售价";
+      case "no_address":
+        return "填写地址后计算";
+      case "no_rule":
+        return `店铺未说明寄往${country(basis.country)}的费用`;
+      case "free_from":
+        return `满 ${money(basis.limit)} 寄往${country(basis.country)}包邮`;
+      case "flat_rate":
+        return `寄往${country(basis.country)}的统一运费`;
+      case "duty_free_under":
+        return `低于 ${money(basis.limit)} 免关税`;
+      case "share_of_goods":
+        return `商品价格的 ${basis.percent}%`;
+      case "no_tax":
+        return "不另收税";
+      case "share_of_all":
+        return `商品、运费和关税合计的 ${basis.percent}%`;
+      case undefined:
+        return rule;
+    }
+  },
   unknown: "未知",
   view: "查看",
   order: "下单",

@@ -3,16 +3,18 @@ import { formatOptions } from "../../shared/format";
 import { Link } from "../../shared/Link";
 import { Picture } from "../../shared/Picture";
 import { safeUrl } from "../../shared/urls";
-import { money, t } from "../text";
+import { countryName, money, t } from "../text";
+
+const formats = { money, country: (code: string) => countryName(code) ?? code };
 
 export function Charges({ charges }: { charges: Charge[] }) {
   return (
     <>
-      {charges.map(({ kind, amount, rule }) => (
+      {charges.map((charge) => (
         <p class="amount">
-          <span>{t.charges[kind]}</span>
-          <span>{amount ? money(amount) : t.unknown}</span>
-          <span class="rule">{rule}</span>
+          <span>{t.charges[charge.kind]}</span>
+          <span>{charge.amount ? money(charge.amount) : t.unknown}</span>
+          <span class="rule">{t.rule(charge, formats)}</span>
         </p>
       ))}
     </>
