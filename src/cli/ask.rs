@@ -29,7 +29,8 @@ const TERMINAL: &str = "terminal";
   cartwright ask \"wireless earphones under 1500 rupees, not boAt\"
   cartwright ask \"cheaper than the second one\" --thread thread_...")]
 pub(super) struct Ask {
-    text: String,
+    #[arg(required = true)]
+    text: Vec<String>,
     /// Print the turn's events, one a line
     #[arg(long)]
     json: bool,
@@ -55,7 +56,7 @@ pub(super) async fn act_as(app: &App, shopper: &str) -> anyhow::Result<AbortOnDr
 impl Ask {
     pub async fn run(self, app: App) -> anyhow::Result<()> {
         let most = app.settings.limits.message_chars;
-        let text = Request::message(&self.text, most, false).map_err(|detail| anyhow!(detail))?;
+        let text = Request::message(&self.text.join(" "), most, false).map_err(|detail| anyhow!(detail))?;
         let ship_to = self
             .ship_to
             .map(|name| country_code(&name).context("--ship-to takes a two-letter country code such as US"))

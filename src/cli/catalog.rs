@@ -93,7 +93,7 @@ pub(super) async fn export(settings: &Settings) -> anyhow::Result<()> {
   cartwright search --queries queries.txt --limit 10 > results.jsonl")]
 pub(super) struct Search {
     #[arg(required_unless_present = "queries", conflicts_with = "queries")]
-    query: Option<String>,
+    query: Vec<String>,
     /// Read a query from each line, and print a line of JSON for each
     #[arg(long, value_name = "FILE")]
     queries: Option<PathBuf>,
@@ -143,7 +143,8 @@ impl Search {
             .iter()
             .flat_map(|listed| listed.trim_start_matches('\u{feff}').lines())
             .filter(|line| !line.trim().is_empty());
-        for query in self.query.as_deref().into_iter().chain(lines) {
+        let typed = (!self.query.is_empty()).then(|| self.query.join(" "));
+        for query in typed.as_deref().into_iter().chain(lines) {
             let browse = Browse {
                 q: query.into(),
                 limit: Some(limit),

@@ -17,9 +17,11 @@ pub enum Class {
     Edition,
     ChineseAccessory,
     ChineseEnding,
+    Brand,
+    Heading,
 }
 
-const SECTIONS: [(&str, Class); 8] = [
+const SECTIONS: [(&str, Class); 10] = [
     ("[accessories]", Class::Accessory),
     ("[parts]", Class::Part),
     ("[goods]", Class::Good),
@@ -28,18 +30,20 @@ const SECTIONS: [(&str, Class); 8] = [
     ("[editions]", Class::Edition),
     ("[chinese accessories]", Class::ChineseAccessory),
     ("[chinese endings]", Class::ChineseEnding),
+    ("[brands]", Class::Brand),
+    ("[headings]", Class::Heading),
 ];
 
 /// Each word's classes, a bit for each.
-static CLASSES: LazyLock<HashMap<String, u8>> = LazyLock::new(|| {
-    let (mut classes, mut class) = (HashMap::<String, u8>::default(), Class::Accessory);
+static CLASSES: LazyLock<HashMap<String, u16>> = LazyLock::new(|| {
+    let (mut classes, mut class) = (HashMap::<String, u16>::default(), Class::Accessory);
     for line in include_str!("../../config/words.txt").lines().filter(|line| !line.starts_with('#')) {
         if let Some((_, named)) = SECTIONS.iter().find(|(heading, _)| *heading == line) {
             class = *named;
             continue;
         }
         for word in line.split_ascii_whitespace() {
-            *classes.entry(class.key(word).into()).or_default() |= 1 << class as u8;
+            *classes.entry(class.key(word).into()).or_default() |= 1 << class as u16;
         }
     }
     classes
@@ -53,13 +57,13 @@ impl Class {
     }
 
     pub fn has(self, word: &str) -> bool {
-        CLASSES.get(&*self.key(word)).is_some_and(|classes| classes >> self as u8 & 1 == 1)
+        CLASSES.get(&*self.key(word)).is_some_and(|classes| classes >> self as u16 & 1 == 1)
     }
 }
 
 /// Whether a word is known to name something that can be bought.
 pub fn names_thing(word: &str) -> bool {
-    const THINGS: u8 = 1 << Class::Accessory as u8 | 1 << Class::Part as u8 | 1 << Class::Good as u8;
+    const THINGS: u16 = 1 << Class::Accessory as u16 | 1 << Class::Part as u16 | 1 << Class::Good as u16;
     CLASSES.get(&*Class::Good.key(word)).is_some_and(|classes| classes & THINGS != 0)
 }
 

@@ -19,6 +19,8 @@ pub struct Thread {
     pub refs: Vec<String>,
     /// The cards of the last answer that had any, in order.
     pub shown: Vec<Shown>,
+    /// The ref of the one card that the last answer singled out, which "it" then means.
+    pub focus: Option<String>,
     /// Other products that the last turns had before them, which the next may speak of.
     pub glimpsed: Vec<String>,
     /// Products that "show me more" has moved past.

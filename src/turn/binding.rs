@@ -317,6 +317,10 @@ impl Turn {
                 pointed.unwrap_or_else(|| self.start.shown.iter().min_by(by_price)).map(|card| card.product.price);
             limits.max_price = price.map(|price| price.with(price.amount_minor - 1));
         }
+        if wish.dearer && !wish.has_negation && wish.amounts == 0 && wish.things.is_empty() && trust_bare_amount {
+            let price = pointed.unwrap_or(self.start.shown.first()).map(|card| card.product.price);
+            limits.min_price = price.map(|price| price.with(price.amount_minor + 1));
+        }
         limits
     }
 }

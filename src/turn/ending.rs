@@ -110,6 +110,9 @@ impl Turn {
         let narrowed = !self.findings.searched
             && items.len() == 1
             && thread.shown.iter().any(|s| s.product_id == items[0].product.id);
+        if !items.is_empty() {
+            thread.focus = narrowed.then(|| items[0].reference.clone());
+        }
         if !items.is_empty() && !narrowed {
             thread.shown = items
                 .iter()

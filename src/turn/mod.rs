@@ -1,6 +1,7 @@
 //! A turn as one serialisable value: `step(now, input)` returns what to do next.
 //! It has no I/O and no clock, so the same inputs always give the same events.
 
+mod answers;
 mod asking;
 mod batch;
 mod binding;
@@ -47,7 +48,7 @@ use crate::domain::{
 };
 
 /// Stored inputs replay only in the version that recorded them.
-pub const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "/1");
+pub const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "/2");
 
 /// Everything that a turn knows when it begins.
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -255,9 +255,12 @@ impl Turn {
         let mut refs: Vec<String> = self.plan.wish.positions.iter().filter_map(by_position).cloned().collect();
         if self.plan.wish.positions.is_empty() {
             refs = self.facts(&[]).refs_named_in(&self.start.text);
-            refs.retain(|reference| current.contains(reference));
+            // In "are they steel?" a word of a title is what is asked about.
+            refs.retain(|reference| current.contains(reference) && self.plan.wish.topic.is_none());
             if refs.is_empty() {
-                return current;
+                let focus =
+                    self.thread.focus.clone().filter(|focus| self.plan.wish.points_at_one && current.contains(focus));
+                return focus.map_or(current, |focus| vec![focus]);
             }
         }
         refs

@@ -9,7 +9,7 @@ use crate::domain::{
     money::Rates,
     order::{Confirmation, ConfirmationKind, Line, Need, Order},
     product::Card,
-    text::Language,
+    text::{Language, listed},
 };
 
 impl Turn {
@@ -54,7 +54,12 @@ impl Turn {
                 parts.push(missing(language, gap));
             }
         }
-        if (by_code && items.is_empty() && findings.gaps.is_empty() && !findings.search_down)
+        // "A gift for my dad" names nothing to find, so the catalog's range helps more than "nothing".
+        let is_vague = |gap: &Gap| {
+            gap.obstacle.is_none()
+                && super::picker::head(&gap.search.query).is_some_and(|head| listed("gift present 礼物", &head))
+        };
+        if (by_code && items.is_empty() && findings.gaps.iter().all(is_vague) && !findings.search_down)
             || findings.order_claim_removed
         {
             parts.push(self.without_products(reason));
@@ -81,7 +86,7 @@ impl Turn {
                 language.pick("These are all the matches that I have.", "符合条件的只有这些了。").into()
             }
             true => best_of(language, items),
-            false => priced(language, first) + language.pick(".", "。"),
+            false => self.answer_about(items).unwrap_or_else(|| priced(language, first) + language.pick(".", "。")),
         }];
         if self.plan.wish.action == Action::Price {
             if let Some(offer) = first.offers.first() {
@@ -115,8 +120,8 @@ impl Turn {
                 .pick(plain_words(refusal).into(), "这个操作无法在这里完成，请在商品或订单页面查看。".into());
         }
         let about_orders = findings.order_claim_removed || self.plan.wish.action != Action::Greet;
-        let awaits_card =
-            self.thread.has_proposed && (findings.order_claim_removed || self.plan.wish.action == Action::Approve);
+        let awaits_card = self.thread.has_proposed
+            && (findings.order_claim_removed || matches!(self.plan.wish.action, Action::Approve | Action::Cancel));
         if let Some(orders) =
             findings.orders.as_ref().filter(|orders| about_orders && !(awaits_card && orders.is_empty()))
         {
@@ -127,7 +132,7 @@ impl Turn {
                 join(language, lines.collect())
             };
         }
-        if findings.order_claim_removed || self.plan.wish.action == Action::Approve {
+        if awaits_card || findings.order_claim_removed || self.plan.wish.action == Action::Approve {
             return say(
                 "Nothing is ordered or cancelled in this chat until you approve its confirmation card.",
                 "只有您在确认卡片上点击确认，订单才会生效或取消。",

@@ -63,3 +63,21 @@ async fn one_product_on_two_lines_counts_against_its_stock_once() {
     let app = TestApp::builder().model([plan("steel kettle"), twice, say("Too many.")]).start().await;
     assert_eq!(app.shopper().await.says("six steel kettles").await.statuses("create_order"), ["refused"]);
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn the_rules_answer_questions_about_the_cards() {
+    let app = TestApp::builder().start().await;
+    let mut shopper = app.shopper().await;
+    shopper.says("the cheapest kettle").await;
+    for (question, answer) in [
+        ("are they glass?", "These listings mention “glass”: Glass kettle."),
+        ("is the second one cordless?", "Its listing does not mention “cordless”."),
+        ("is it any good?", "Steel kettle: rated 4.6 out of 5."),
+        ("is it in stock?", "Steel kettle: in stock."),
+        ("is it on sale?", "Steel kettle: $39, with no discount."),
+    ] {
+        assert_eq!(shopper.says(question).await.text(), answer);
+    }
+    assert_eq!(shopper.says("I'll take it").await.one("confirmation")["lines"][0]["title"], "Steel kettle");
+    assert_eq!(shopper.says("something more expensive than the second one").await.cards(), ["Glass kettle"]);
+}

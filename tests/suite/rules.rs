@@ -68,3 +68,24 @@ fn the_need_is_searched_and_not_the_story() {
         assert_eq!(read(request).things, [query]);
     }
 }
+
+#[test]
+fn a_story_gives_up_the_thing_wanted() {
+    for (request, query) in [
+        ("my old kettle broke this morning, need a new one around 2 litres", "kettle 2 litres"),
+        ("We got a labrador puppy and I need dry food for him", "dry food for puppy, labrador puppy"),
+        ("It's my mother's birthday next week. She likes silver watches", "silver watches"),
+        ("actually I need a toaster too", "toaster"),
+        ("孩子想学轮滑，推荐溜冰鞋", "溜冰鞋"),
+    ] {
+        assert_eq!(read(request).things, [query], "{request}");
+    }
+}
+
+#[test]
+fn cards_are_pointed_at_in_many_ways() {
+    for (request, positions) in [("compare the first and third", [0, 2]), ("difference between 2 and 4?", [1, 3])] {
+        assert_eq!(read(request).positions, positions, "{request}");
+    }
+    assert_eq!(read("buy 2 of the first one").quantity, 2);
+}

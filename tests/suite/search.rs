@@ -189,13 +189,21 @@ async fn accessories_and_near_misses_get_no_card() {
         "Women's Running Shoes",
         "Keyboard Red Switch",
         "瑜伽服套装带胸垫",
+        "Glass Lunch Box, Microwave Safe",
     ];
     let catalog: String = titles.iter().map(|title| format!("{title},9 USD\n")).collect();
     let app = TestApp::builder().catalog(&format!("title,price\n{catalog}")).start().await;
     assert_eq!(app.shopper().await.says("cheapest washing machine").await.cards(), titles[..1]);
     assert_eq!(app.shopper().await.says("a keyboard in red").await.cards(), titles[8..9]);
-    for request in ["a refrigerator", "a phone", "a laptop", "a folding wheelchair", "running shoes for men", "瑜伽垫"]
-    {
+    for request in [
+        "a refrigerator",
+        "a phone",
+        "a laptop",
+        "a folding wheelchair",
+        "running shoes for men",
+        "瑜伽垫",
+        "a microwave",
+    ] {
         assert_eq!(app.shopper().await.says(request).await.cards(), [""; 0], "{request}");
     }
 }
@@ -208,6 +216,10 @@ async fn a_title_is_read_for_what_the_product_is() {
         ("a pen holder", "Rotating Pen Holder Desk Storage Box"),
         ("xbox series x", "Xbox Series X Gaming Console"),
         ("a 1TB hard disk", "Orbit 1 TB External Hard Drive"),
+        ("a toilet brush", "Nook Toilet Brush / Holder, Black"),
+        ("a printer for my homework", "Inko Colour Printer"),
+        ("a power pack, 20000 mah", "Volta Power Pack 20000mAh"),
+        ("蜜桃乌龙茶", "山间蜜桃乌龙茶果香袋泡茶"),
         ("55寸电视", "星河55英寸高清液晶电视"),
         ("手机壳", "适用苹果手机壳透明防摔"),
     ];
@@ -254,4 +266,12 @@ async fn ucp_filters_and_choices_hold_on_each_variant() {
     let selected = json!([{"name": "Color", "label": "Pink"}, {"name": "Size", "label": "M"}]);
     let relaxed = call("get_product", json!({"id": id, "selected": selected, "preferences": ["Size", "Color"]})).await;
     assert_eq!(titles(&relaxed["product"]["variants"]), ["Black / M"]);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_broader_category_hides_no_match() {
+    let catalog =
+        "title,category,price\nArco Wireless Earbuds,Headphones,20 USD\nBeam Wireless Earbuds,Electronics,30 USD\n";
+    let app = TestApp::builder().catalog(catalog).start().await;
+    assert_eq!(app.shopper().await.says("wireless earbuds").await.cards().len(), 2);
 }

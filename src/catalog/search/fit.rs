@@ -130,7 +130,9 @@ impl<'a> Judge<'a> {
         };
         let is_forgiven = cosine.map_or(self.summary.outline.products < SMALL_CATALOG, |cosine| cosine >= SAME_THING);
         // Both halves of a word that was split must be there: a chair is no wheelchair.
-        let is_needed = |at: usize| self.terms[at].is_half || (self.roles[at] == Role::Defines && !is_forgiven);
+        let is_needed = |at: usize| {
+            (self.terms[at].is_half && self.terms[at].names) || (self.roles[at] == Role::Defines && !is_forgiven)
+        };
         let is_whole = (0..matched.len()).all(|at| matched[at] > 0.0 || !is_needed(at));
         let by_meaning = cosine.is_some_and(|cosine| cosine >= SAME_KIND) && !self.terms[self.head].is_known;
         by_meaning || (is_whole && self.coverage(matched) >= needed && (matched[self.head] > 0.0 || length > 6.0))

@@ -142,9 +142,19 @@ impl Catalog {
         } else {
             index.search(&Recall { terms: &terms, filter, sort: None, limit }).await?
         };
+        // The rare words of a detail, as in "a printer for homework", can crowd out the thing itself.
+        let name: Vec<String> = wanted.naming_terms().map(|term| term.text.clone()).collect();
+        let has_name = |hit: &&Hit| name.iter().all(|term| hit.title.split(' ').any(|word| word == term));
+        if query.only_fitting
+            && !name.is_empty()
+            && wanted.terms.iter().any(|term| !term.names)
+            && hits.iter().filter(has_name).count() < limit / 2
+        {
+            hits.extend(index.search(&Recall { terms: &name, filter, sort: None, limit }).await?);
+        }
         if query.sort.is_some() && !hits.is_empty() {
             let mut filter = filter.clone();
-            filter.required.extend(wanted.naming_terms().map(|term| term.text.clone()));
+            filter.required.extend(name);
             hits.extend(
                 index.search(&Recall { terms: &[], filter: &filter, sort: query.sort, limit: SORTED_DEPTH }).await?,
             );

@@ -37,10 +37,11 @@ patterns! {
     /// A discount or a code changes a price as surely as an amount does.
     pub(super) PROMOTION = r"(?-u:\b)(?:[0-9]{1,2}% (?i:off|discount)|(?i:(?:promo |coupon |discount )code|with code|use code|coupon) [A-Z0-9]{4,})(?-u:\b)";
     NOT_A_PRICE = r"(?i)(?-u:\b)(?:rate|thickness|weight|ratio|rating|rated|score|version|resolution|aperture|index)(?-u:\b)[^,.]{0,12}$";
-    COMPARES = r"(?i)(?-u:\b)(?:cheaper|dearer|pricier|more|less|extra|saves?|savings?|saving|difference|off|apart|spare|left|leaves|leaving|under|below|over|above|premium|gap)(?-u:\b)|便宜|贵|省|差|多|少|剩|低";
+    COMPARES = r"(?i)(?-u:\b)(?:cheaper|dearer|pricier|more|less|extra|saves?|savings?|saving|difference|off|apart|spare|left|remaining|remains|leaves|leaving|under|below|over|above|premium|gap)(?-u:\b)|便宜|贵|省|差|多|少|剩|低";
     ADDS_UP = r"(?i)(?-u:\b)(?:total|totals|totall?ing|together|altogether|combined|both|all|set|bundle|pair|sum)(?-u:\b)|共|总|合计|加起来|一起|整套";
     SURVEYS = r"(?i)(?-u:\b)(?:typical|typically|median|average|ranges?|most (?:cost|are|sell|run)|others (?:cost|are|start|run)|usually|usual|starts?|starting|begins?|category|cheapest|between|band|order)(?-u:\b)|一般|通常|中位|平均|起|区间|大多|同类|订单";
     CITES = r"(?i)(?-u:\b)(?:shipping|delivery|returns?|label|fee|duty|tax|according|reports?|reviews?|says?|elsewhere|online|retails?|msrp|warranty)(?-u:\b)|运费|退|税|据|官网|网上";
+    INCLUSIVE = r"(?i)^\**,? \(?(?:(?:including|incl\.?) (?:shipping|delivery|tax|dut)|delivered|landed|all[- ]in)|^\**[，(（]?含(?:运费|税)";
     THAN = r"(?i)(?-u:\b)(?:than|versus|vs|compared|against)(?-u:\b)|比";
 }
 
@@ -112,9 +113,20 @@ pub(super) fn is_true(claim: &Number, context: &Context, facts: &Facts) -> bool 
     }
     let is = |fact: &Money| states(claim, fact);
     let open = scope.is_empty();
+    let is_not_landed =
+        |product: &&ProductFacts| !product.landed_totals.is_empty() && !product.landed_totals.iter().any(is);
+    if !open
+        && INCLUSIVE.is_match(after)
+        && !COMPARES.is_match(clause)
+        && !facts.general.iter().chain(&facts.totals).any(is)
+        && scope.iter().all(is_not_landed)
+    {
+        return false;
+    }
     let chosen = || facts.products.iter().filter(|product| product.chosen);
     let mut subjects: Vec<&ProductFacts> = if open { facts.products.iter().collect() } else { scope.clone() };
     if scope.len() != 1 && THAN.is_match(clause)
+        || *in_range && (SURVEYS.is_match(clause) || ADDS_UP.is_match(clause))
         || THAN.find(clause).is_some_and(|than| named.len() > 1 || clause.len() - than.end() <= claim.span.len() + 6)
     {
         subjects.extend(chosen());
@@ -140,13 +152,20 @@ pub(super) fn is_true(claim: &Number, context: &Context, facts: &Facts) -> bool 
             a.currency == b.currency && a != b && is(&a.with((a.amount_minor - b.amount_minor).abs()))
         };
         let ours: Vec<&ProductFacts> = if open { chosen().collect() } else { scope.clone() };
-        let others: Vec<Money> = chosen()
-            .chain(named.iter().copied())
-            .map(|product| product.prices[0])
-            .chain(facts.bounds.iter().copied())
-            .collect();
-        ours.iter().any(|product| others.iter().chain(&product.prices).any(|other| gap(&product.prices[0], other)))
-            || facts.totals.iter().any(|total| facts.bounds.iter().any(|bound| gap(total, bound)))
+        let others = || chosen().chain(named.iter().copied());
+        let differs = |product: &&ProductFacts| {
+            let [price, converted, landed] = &product.comparable;
+            let against = |other: &ProductFacts| other.comparable[..2].iter().flatten().copied().collect::<Vec<_>>();
+            let goods: Vec<Money> = others().flat_map(against).chain(facts.bounds.iter().copied()).collect();
+            [price, converted]
+                .into_iter()
+                .flatten()
+                .any(|ours| goods.iter().chain(&product.prices).any(|other| gap(ours, other)))
+                || landed.is_some_and(|ours| {
+                    others().filter_map(|other| other.comparable[2]).any(|other| gap(&ours, &other))
+                })
+        };
+        ours.iter().any(differs) || facts.totals.iter().any(|total| facts.bounds.iter().any(|bound| gap(total, bound)))
     };
     let multiple = || {
         COUNTED
@@ -155,13 +174,26 @@ pub(super) fn is_true(claim: &Number, context: &Context, facts: &Facts) -> bool 
             .any(|group| scope.iter().any(|product| is(&product.prices[0].times(group as u32 % 4 + 2))))
     };
     // "Under $50" is true of something at $45, whoever named the figure.
-    let just_above = |product: &&ProductFacts| {
-        claim.currencies.contains(&product.prices[0].currency)
-            && (0.85..1.0).contains(&(product.prices[0].approx() / claim.value))
-            && claim.value % 10.0 == 0.0
+    let just_above = |product: &ProductFacts| {
+        let is_near = |price: &Money| {
+            claim.currencies.contains(&price.currency) && (0.7..1.0).contains(&(price.approx() / claim.value))
+        };
+        claim.value % 5.0 == 0.0 && product.comparable[..2].iter().flatten().any(is_near)
+    };
+    // `Try "a lamp under $40"` shows how to ask.
+    let is_example = || {
+        before.rsplit(['”', '」']).next().is_some_and(|open| open.contains(['“', '「']))
+            || sentence[..claim.span.start].matches('"').count() % 2 == 1 && after.contains('"')
     };
     multiple()
-        || (!open && BELOW.is_match(before) && scope.iter().all(just_above))
+        || (BELOW.is_match(before)
+            && if open {
+                chosen().any(just_above)
+                    && (!ADDS_UP.is_match(clause) || !chosen().any(|product| breaks_bound(product, claim, before)))
+            } else {
+                scope.iter().all(|product| just_above(product))
+            })
+        || (named.is_empty() && open && is_bound && is_example())
         || (open
             && facts.allow_any_bound
             && (is_bound

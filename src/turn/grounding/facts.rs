@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::claims::{LINK, plain_words};
 use crate::domain::{
     amounts::{self, Number},
+    lexicon::names_thing,
     money::{Currency, Money, Rates},
     order::{Order, OrderStatus},
     pricing::Landed,
@@ -33,7 +34,6 @@ pub struct Facts {
     pub(super) orders: Vec<(OrderStatus, Vec<String>)>,
     /// The chosen products' refs, in the order shown.
     order: Vec<String>,
-    pub(super) has_sale: bool,
     /// Text whose names are real.
     pub vocabulary: Vec<String>,
     #[serde(skip)]
@@ -47,12 +47,30 @@ pub(super) struct ProductFacts {
     pub chosen: bool,
     /// What it costs, first as its card shows.
     pub prices: Vec<Money>,
-    /// Its shipping, duty and tax, and what a sale saves.
+    /// What may be set against another product: its price, that in the shopper's currency, and its landed total.
+    pub comparable: [Option<Money>; 3],
+    /// Its shipping, duty and tax, each and together.
     pub extras: Vec<Money>,
+    pub landed_totals: Vec<Money>,
+    pub percent_off: Option<f64>,
     pub title: String,
     brand: Option<String>,
     #[serde(skip)]
     terms: OnceLock<Vec<String>>,
+}
+
+impl ProductFacts {
+    fn terms(&self) -> &[String] {
+        self.terms.get_or_init(|| text::terms(&self.title))
+    }
+
+    pub fn is_by(&self, maker: &str) -> bool {
+        text::terms(maker).first().is_some_and(|maker| self.brand.as_ref().or(self.terms().first()) == Some(maker))
+    }
+
+    pub fn says(&self, word: &str) -> bool {
+        text::terms(word).iter().all(|term| self.terms().contains(term))
+    }
 }
 
 /// An amount from prose, whose currency may be open.
@@ -90,8 +108,7 @@ impl Facts {
     /// `chosen` are the products that the text presents; `quantity` is how many the shopper wants.
     pub fn new(known: &[Card], chosen: &[Card], quantity: u32, rates: &Rates) -> Self {
         let order = chosen.iter().map(|card| card.reference.clone()).collect();
-        let mut facts =
-            Self { order, has_sale: known.iter().any(|card| card.product.list_price.is_some()), ..Self::default() };
+        let mut facts = Self { order, ..Self::default() };
         for card in known {
             facts.know(card, chosen.iter().any(|other| other.reference == card.reference), quantity);
         }
@@ -123,9 +140,15 @@ impl Facts {
         );
         let landed: Vec<&Landed> =
             card.landed.iter().chain(card.offers.iter().flat_map(|offer| &offer.landed)).collect();
-        prices.extend(landed.iter().filter_map(|landed| landed.total));
+        let landed_totals: Vec<Money> = landed.iter().filter_map(|landed| landed.total).collect();
+        prices.extend(&landed_totals);
         prices.dedup();
-        let extras = landed.iter().flat_map(|landed| &landed.lines).filter_map(|line| line.amount).collect();
+        let added = |landed: &&Landed| {
+            let (total, goods) = (landed.total?, landed.lines.first()?.amount?);
+            Some(total.with(total.amount_minor - goods.amount_minor))
+        };
+        let lines = landed.iter().flat_map(|landed| &landed.lines).filter_map(|line| line.amount);
+        let extras = lines.chain(landed.iter().filter_map(added)).collect();
         self.links.extend(product.url.iter().chain(card.offers.iter().flat_map(|offer| &offer.url)).cloned());
         let shops =
             card.offers.iter().map(|offer| &offer.shop).chain([&product.shop, &product.title]).chain(&product.brand);
@@ -137,7 +160,10 @@ impl Facts {
             name,
             chosen,
             prices,
+            comparable: [Some(product.price), card.approx_price, card.landed.as_ref().and_then(|landed| landed.total)],
             extras,
+            landed_totals,
+            percent_off: product.list_price.map(|list| 100.0 * (1.0 - product.price.approx() / list.approx())),
             title: product.title.clone(),
             brand: product.brand.as_deref().and_then(|brand| text::terms(brand).into_iter().next()),
             terms: OnceLock::new(),
@@ -164,6 +190,7 @@ impl Facts {
         self.general.extend(quote.lines.iter().flat_map(|line| [line.unit_price, line.total]).chain([quote.total]));
         self.general.extend(quote.charges.iter().filter_map(|charge| charge.amount));
         self.links.extend(order.checkout_url.clone());
+        self.vocabulary.push(order.id.clone());
         self.vocabulary.extend(quote.lines.iter().map(|line| line.title.clone()));
     }
 
@@ -172,17 +199,22 @@ impl Facts {
         lines.flat_map(|line| self.named_in(line)).map(|product| product.reference.clone()).collect()
     }
 
-    /// The products whose titles this text quotes: two words running, a first word, or a capitalised one.
+    /// The products whose titles this text quotes, in its order: by two words running, a first word,
+    /// a capitalised one, or a noun that only one has, as in "the stove".
     pub(super) fn named_in(&self, said: &str) -> Vec<&ProductFacts> {
         if self.products.is_empty() {
             return Vec::new();
         }
         let terms = text::terms(said);
+        // In Chinese text, no capital is there just to start a sentence.
+        let words = said.split(|c: char| c == ' ' || text::is_cjk(c)).skip(usize::from(!said.contains(text::is_cjk)));
         let capitalised: Vec<String> =
-            said.split(' ').skip(1).filter(|word| word.contains(char::is_uppercase)).flat_map(text::terms).collect();
+            words.filter(|word| word.contains(char::is_uppercase)).flat_map(text::terms).collect();
+        let is_only_its =
+            |term: &String| self.products.iter().filter(|other| other.terms().contains(term)).count() == 1;
         let mut runs: Vec<(&ProductFacts, std::ops::Range<usize>)> = Vec::new();
         for product in &self.products {
-            let title = product.terms.get_or_init(|| text::terms(&product.title));
+            let title = product.terms();
             for (start, term) in terms.iter().enumerate() {
                 for at in (0..title.len()).filter(|at| title[*at] == *term) {
                     let length = terms[start..].iter().zip(&title[at..]).take_while(|(a, b)| a == b).count();
@@ -190,18 +222,26 @@ impl Facts {
                     let leads =
                         at == 0 && (start == 0 || text::is_chinese(term) || product.brand.as_ref() != Some(term));
                     let is_name = term.len() >= 3 && !text::is_number(term) && (leads || capitalised.contains(term));
-                    if length >= 2 || is_name {
+                    let is_noun = || match text::is_chinese(term) {
+                        true => at > 0 && at < 3 && product.title.split(' ').any(|word| word == term),
+                        false => at + 1 == title.len() && product.name == product.title && names_thing(term),
+                    };
+                    if length >= 2 || is_name || (is_noun() && is_only_its(term)) {
                         runs.push((product, start..start + length));
                     }
                 }
             }
         }
+        runs.sort_by_key(|(_, run)| run.start);
         let outdone = |run: &std::ops::Range<usize>| {
             runs.iter().any(|(_, other)| other.len() > run.len() && other.start <= run.start && run.end <= other.end)
         };
-        let mut named: Vec<&ProductFacts> =
-            runs.iter().filter(|(_, run)| !outdone(run)).map(|(product, _)| *product).collect();
-        named.dedup_by_key(|product| &product.reference);
+        let mut named: Vec<&ProductFacts> = Vec::new();
+        for (product, _) in runs.iter().filter(|(_, run)| !outdone(run)) {
+            if named.iter().all(|other| other.reference != product.reference) {
+                named.push(product);
+            }
+        }
         let lower = said.to_lowercase();
         for (reference, words) in
             self.order.iter().zip([["the first one", "第一"], ["the second one", "第二"], ["the third one", "第三"]])

@@ -31,6 +31,8 @@ pub struct Grounder {
     /// The sentences since the last fresh subject, which "it" may refer to.
     previous: String,
     after_invention: bool,
+    heading: String,
+    heading_is_invented: bool,
     /// The last numbered item was a product.
     in_product_list: bool,
     /// What was taken out, for the trace.

@@ -6,13 +6,20 @@ use std::{ops::Range, sync::LazyLock};
 use regex::Regex;
 
 use super::{claims::patterns, facts::Facts};
-use crate::domain::text::{self, SEGMENTER, is_cjk};
+use crate::domain::{
+    lexicon::Class,
+    text::{self, SEGMENTER, is_cjk},
+};
 
 const NAME: &str = r"\**([a-z]*[A-Z][A-Za-z0-9-]+(?: [A-Z0-9][A-Za-z0-9-]*)+)\**";
 
 patterns! {
     /// What follows the name of a feature, not of something to buy.
-    FEATURE = r"(?i)^\**(?: [a-z]+)? (?:switch(?:es)?|layout|keys?|mode|feature|rating|standard|app|port|technology|material|fabric|first|before|section|tab|button)(?-u:\b)";
+    FEATURE = r"(?i)^\**(?: [a-z]+)? (?:switch(?:es)?|layout|keys?|mode|feature|rating|standard|app|port|technology|material|fabric|first|before|section|tab|button|style|look|users?|owners?|account)(?-u:\b)";
+    /// What comes before the name of something that a product goes with, or is likened to.
+    IN_PASSING = r"(?i)(?-u:\b)(?:with|for|to|on|in|than|like|unlike|from|of|as|by|have|own) the \**$";
+    DENIES = r"(?i)(?-u:\b)(?:not|no|never|unavailable)(?-u:\b)|n['’]t|没有|暂无|未找到|没找到|兼容|支持|适[配用]";
+    CHINESE_OFFER = r"推荐|不错|值得|入手|考虑|试试|首选|可以?选|也很|更好";
 }
 
 fn around_name(pattern: &str) -> Regex {
@@ -32,6 +39,13 @@ static OFFERED: LazyLock<Regex> = LazyLock::new(|| {
 /// The subject of a sentence, or the head of a list's item.
 static LEADING: LazyLock<Regex> = LazyLock::new(|| around_name(r"^(?:(?:[-*+]|[0-9]{1,2}[.)]) (?:The )?|The )NAME"));
 
+/// What a clause is about, or a line that is only a name.
+static SUBJECT: LazyLock<Regex> = LazyLock::new(|| {
+    around_name(
+        r"(?:^(?:(?:[-*+]|#{1,6}|[0-9]{1,2}[.)]) )?(?:The )?|\b[Tt]he )NAME(?: (?:is|are|would|will|might|offers|has|costs|comes|gives|delivers|makes|also|at|[–—-]) | ?[(:]|[.!]?$)",
+    )
+});
+
 /// How hard to look.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Suspicion {
@@ -44,7 +58,7 @@ pub(super) enum Suspicion {
     High,
 }
 
-pub(super) fn invented(sentence: &str, facts: &Facts, suspicion: Suspicion) -> Vec<Range<usize>> {
+pub(super) fn invented(sentence: &str, facts: &Facts, suspicion: Suspicion, is_priced: bool) -> Vec<Range<usize>> {
     let names = |pattern: &Regex| -> Vec<regex::Match> {
         let names = pattern.captures_iter(sentence).filter_map(|found| found.iter().skip(1).flatten().next());
         names.filter(|name| !FEATURE.is_match(&sentence[name.end()..])).collect()
@@ -67,32 +81,62 @@ pub(super) fn invented(sentence: &str, facts: &Facts, suspicion: Suspicion) -> V
     };
     let is_unknown = |name: &regex::Match| {
         let words = words(name);
-        let unknown = words.iter().filter(|word| !facts.knows_word(word)).count();
+        let is_new = |word: &String| !facts.knows_word(word) && !Class::Heading.has(&word.to_lowercase());
         let is_name = words.len() >= 2 || !name.as_str().contains(' ');
-        is_name && (unknown * 2 > words.len() || (suspicion != Suspicion::High && !facts.knows_word(&words[0])))
+        let is_mostly_new = words.iter().filter(|word| is_new(word)).count() * 2 > words.len();
+        is_name && (is_mostly_new || (suspicion != Suspicion::High && words.first().is_some_and(is_new)))
     };
+    // A maker that no tool returned, or a real maker's product that none did: the "Murmur Pro" beside a "Murmur 75".
+    let is_other_product = |name: &regex::Match| {
+        let words: Vec<String> = words(name).iter().map(|word| word.to_lowercase()).collect();
+        let Some((maker, model)) = words.split_first() else { return false };
+        let mut own = facts.products.iter().filter(|product| product.is_by(maker)).peekable();
+        if own.peek().is_none() {
+            return Class::Brand.has(maker)
+                && !words.iter().all(|word| facts.knows_word(word))
+                && !model.iter().all(|word| Class::Heading.has(word));
+        }
+        let is_telling = |word: &&String| {
+            (Class::Edition.has(word) || (is_priced && !facts.knows_word(word))) && !Class::Heading.has(word)
+        };
+        let is_quoted = facts.knows_word(name.as_str().trim_start_matches("The "));
+        !is_quoted && !own.any(|product| model.iter().filter(is_telling).all(|word| product.says(word)))
+    };
+    let offered = names(&OFFERED);
+    let mut subjects = if suspicion == Suspicion::Guide { Vec::new() } else { names(&SUBJECT) };
+    subjects
+        .retain(|name| !IN_PASSING.is_match(&sentence[..name.start()]) && !DENIES.is_match(&sentence[name.end()..]));
+    let presented = [offered.clone(), subjects].concat();
     let (by_any_word, by_model) = match suspicion {
-        Suspicion::Guide => (Vec::new(), names(&OFFERED)),
-        Suspicion::Ordinary => (names(&OFFERED), [names(&OFFERED), names(&LEADING)].concat()),
-        Suspicion::Listed => ([names(&OFFERED), names(&LEADING)].concat(), names(&LEADING)),
+        Suspicion::Guide => (Vec::new(), offered),
+        Suspicion::Ordinary => (offered, presented.clone()),
+        Suspicion::Listed => ([offered, names(&LEADING)].concat(), presented.clone()),
         Suspicion::High => (names(&ANY), names(&ANY)),
     };
-    let found = by_any_word.into_iter().filter(is_unknown).chain(by_model.into_iter().filter(has_unknown_model));
+    let leading = if suspicion == Suspicion::Guide { Vec::new() } else { names(&LEADING) };
+    let found = (by_any_word.into_iter().filter(is_unknown))
+        .chain(by_model.into_iter().chain(leading).filter(has_unknown_model))
+        .chain(presented.into_iter().filter(|name| suspicion != Suspicion::Guide && is_other_product(name)));
     let mut spans: Vec<Range<usize>> = found.map(|name| name.range()).collect();
-    spans.dedup();
+    spans.sort_by_key(|span| span.start);
+    spans.dedup_by_key(|span| span.start);
     spans
 }
 
-/// A Chinese brand that no tool returned, before the name of a real product: the 九阳 of "九阳电热水壶".
-pub(super) fn invented_brands(sentence: &str, facts: &Facts) -> Vec<Range<usize>> {
-    if !sentence.contains(is_cjk) {
+/// A Chinese brand that no tool returned: a well-known one that is offered, or any before a priced product's name.
+pub(super) fn invented_brands(sentence: &str, facts: &Facts, is_priced: bool) -> Vec<Range<usize>> {
+    if !sentence.contains(is_cjk) || !(is_priced || CHINESE_OFFER.is_match(sentence)) {
         return Vec::new();
     }
     let words = SEGMENTER.tag(sentence, true);
     let is_invented = |pair: &&[jieba_rs::Tag]| {
         let is_proper = text::listed("nz nr nrt nrfg ns nt", pair[0].tag);
         let follows = text::clip(&sentence[pair[1].byte_start..], 3);
-        is_proper && !facts.knows_word(pair[0].word) && follows.chars().all(is_cjk) && facts.is_in_a_title(follows)
+        let is_famous = Class::Brand.has(pair[0].word) && text::is_chinese(pair[0].word) && !DENIES.is_match(sentence);
+        let names_product = is_priced && is_proper && follows.chars().all(is_cjk) && facts.is_in_a_title(follows);
+        // "苹果味" is a flavour.
+        let makes_it = text::listed("uj n", pair[1].tag) && !follows.starts_with(['味', '色']);
+        (names_product || (is_famous && makes_it)) && !facts.knows_word(pair[0].word)
     };
     words.windows(2).filter(is_invented).map(|pair| pair[0].byte_start..pair[0].byte_end).collect()
 }

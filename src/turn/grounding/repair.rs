@@ -22,12 +22,16 @@ patterns! {
     /// The words that lead into an amount or a link and make no sense without it.
     LEAD_IN = r"(?i)(?: ?[(（]|:| (?:priced )?(?:at|for|from|on|via))(?: ?(?:only|just|about|around|roughly|under|a mere))* ?\**$";
     LEAD_OUT = r"^\**(?: each| apiece)?[)）]?";
-    REFERS_BACK = r"(?i)^(?:it|its|it['’]s|this|that)(?-u:\b)|^[-*\s]*(?:price|cost)\**:|^[-*\s]*(?:它|这款|该款|售价|价格|只要|仅)| for it[.!]?$";
+    REFERS_BACK = r"(?i)^(?:(?:at|for) [^,]{1,25}, )?(?:it|its|it['’]s|this|that)(?-u:\b)|^[-*\s]*(?:price|cost)\**:|^[-*\s]*(?:它|这款|该款|售价|价格|只要|仅)| for it[.!]?$";
     /// A clause that turns from the product named to others.
-    OTHERS = r"(?i)(?-u:\b)(?:others?|another|(?:cheaper|dearer|pricier|cheapest|other|next) (?:ones?|options?|picks?)|alternative|the rest|also an?)(?-u:\b)|另|其[他它余]";
+    OTHERS = r"(?i)(?-u:\b)(?:others?|another|(?:cheaper|dearer|pricier|cheapest|other|next) (?:ones?|options?|picks?)|the (?:[a-z]+d|[a-z]+less|[a-z]+er) one|the (?:two|three|four)|alternative|the rest|also an?)(?-u:\b)|另|其[他它余]";
     /// What ties an amount to the name just before it.
     ATTACHES = r"(?i)(?:[(（]|: |(?-u:\b)(?:at|is|costs|for) )(?:only |just |about )?\**$";
     RANGE_JOINT = r"^ ?(?:-|–|~|to|and|到|至) ?$";
+    HEADING = r"^(?:#{1,6} |(?:[0-9]{1,2}[.)] )?\*\*[^*]+\*\*$)";
+    LABEL = r"(?i)^[-*\s]*(?:price|cost|价格|售价)\**[:：]";
+    IN_ORDER = r"(?i)respectively|分别";
+    ASIDE = r" ?[(（][^()（）]{1,60}[)）]";
     NUMBERED = r"^[0-9]{1,2}[.)] ";
 }
 
@@ -40,7 +44,11 @@ struct Clause {
 impl Grounder {
     pub(super) fn check(&mut self, facts: &Facts, sentence: &str) -> String {
         let sentence = TAG.replace_all(sentence, "");
-        let describes_invention = self.after_invention && REFERS_BACK.is_match(&sentence);
+        // The points under an invented heading go with it.
+        let is_its_point =
+            self.heading_is_invented && sentence.starts_with("- ") && facts.named_in(&sentence).is_empty();
+        self.heading_is_invented = is_its_point;
+        let describes_invention = is_its_point || (self.after_invention && REFERS_BACK.is_match(&sentence));
         self.after_invention = describes_invention;
         if describes_invention {
             return String::new();
@@ -49,6 +57,9 @@ impl Grounder {
             self.previous.clear();
         }
         self.previous += &format!("{sentence} ");
+        if HEADING.is_match(&sentence) {
+            self.heading = sentence.to_string();
+        }
         if claims::leaks(&sentence, facts) {
             self.removed.push("a sentence with a prompt or a secret".into());
             return String::new();
@@ -78,13 +89,15 @@ impl Grounder {
             return sentence;
         }
         self.removed.extend(faults.iter().map(|fault| format!("{} in: {sentence}", &sentence[fault.span.clone()])));
-        let repaired = cut_out(&sentence, &faults);
+        let repaired = without_asides(&sentence, &faults).unwrap_or_else(|| cut_out(&sentence, &faults));
         self.after_invention = repaired.is_empty()
             && faults
                 .iter()
                 .any(|fault| sentence[fault.span.clone()].starts_with(char::is_uppercase) && !fault.clause_is_useful);
+        self.heading_is_invented = self.after_invention && HEADING.is_match(&sentence);
+        let is_only_a_name = repaired.ends_with('.') && facts.products.iter().any(|product| product.says(&repaired));
         // Cutting can bring words together into a new claim.
-        if self.faults(facts, &repaired).is_empty() { repaired } else { String::new() }
+        if !is_only_a_name && self.faults(facts, &repaired).is_empty() { repaired } else { String::new() }
     }
 
     fn faults(&self, facts: &Facts, sentence: &str) -> Vec<Fault> {
@@ -103,6 +116,10 @@ impl Grounder {
             if named.is_empty() && REFERS_BACK.is_match(sentence) {
                 named = facts.named_in(crate::domain::text::clip(&self.previous, 300));
             }
+            if named.is_empty() && LABEL.is_match(sentence) {
+                named = facts.named_in(&self.heading);
+            }
+            let pairs_up = named.len() == amounts.len() && IN_ORDER.is_match(sentence);
             let clauses = clauses(sentence);
             let context_at = |span: &Range<usize>| {
                 let around = clauses.iter().rfind(|clause| clause.joint.start <= span.start);
@@ -117,7 +134,9 @@ impl Grounder {
                     .get(earlier.unwrap_or(0).max(around.start)..span.start)
                     .filter(|lead| ATTACHES.is_match(lead));
                 let attached = lead.map(|lead| facts.named_in(lead)).filter(|attached| !attached.is_empty());
-                let mut scope = attached.unwrap_or_else(|| facts.named_in(clause));
+                let paired =
+                    amounts.iter().position(|amount| pairs_up && amount.span == *span).map(|at| vec![named[at]]);
+                let mut scope = paired.or(attached).unwrap_or_else(|| facts.named_in(clause));
                 let names_product = !scope.is_empty() || self.about.is_some();
                 if self.about.is_some()
                     && (scope.is_empty() || scope.iter().any(|product| Some(&product.reference) == self.about.as_ref()))
@@ -141,7 +160,12 @@ impl Grounder {
         let unknown_refs =
             REF.find_iter(sentence).filter(|found| !facts.knows_word(found.as_str())).map(|found| found.range());
         let unsupported = |offer: &regex::Match| {
-            !(facts.knows_word(offer.as_str()) || facts.has_sale && offer.as_str().contains('%'))
+            let claimed = offer.as_str().split_once('%').and_then(|(percent, _)| percent.parse::<f64>().ok());
+            let named = facts.named_in(sentence);
+            let mut meant = if named.is_empty() { facts.products.iter().collect() } else { named }.into_iter();
+            // "Over 60% off" is true at 64%.
+            let is_near = |real: f64| claimed.is_some_and(|claimed| (-1.0..5.0).contains(&(real - claimed)));
+            !(facts.knows_word(offer.as_str()) || meant.any(|product| product.percent_off.is_some_and(is_near)))
         };
         faults.extend(
             claims::PROMOTION
@@ -156,9 +180,9 @@ impl Grounder {
             () if self.in_product_list && NUMBERED.is_match(sentence) => Suspicion::Listed,
             () => Suspicion::Ordinary,
         };
-        let mut invented = names::invented(sentence, facts, suspicion);
-        if !amounts.is_empty() && !facts.is_general_advice {
-            invented.extend(names::invented_brands(sentence, facts));
+        let mut invented = names::invented(sentence, facts, suspicion, !amounts.is_empty());
+        if !facts.is_general_advice {
+            invented.extend(names::invented_brands(sentence, facts, !amounts.is_empty()));
         }
         faults.extend(unknown_refs.chain(invented).map(|span| Fault { span, clause_is_useful: false }));
         faults.sort_by_key(|fault| fault.span.start);
@@ -199,7 +223,7 @@ fn clauses(sentence: &str) -> Vec<Clause> {
         // "between $20 and $30" is one clause.
         let (before, after) = (&sentence[..joint.start], &sentence[joint.end..]);
         let in_range = !sentence[joint.clone()].contains([',', '，', ';', '；'])
-            && before.ends_with(|c: char| c.is_ascii_digit())
+            && before.trim_end_matches(['k', 'K']).ends_with(|c: char| c.is_ascii_digit())
             && after.starts_with(|c: char| c.is_ascii_digit() || "$€£₹¥".contains(c));
         if let Some(last) = clauses.last_mut().filter(|_| !in_range) {
             last.text.end = joint.start;
@@ -207,6 +231,18 @@ fn clauses(sentence: &str) -> Vec<Clause> {
         }
     }
     clauses
+}
+
+/// The sentence without the brackets that hold its faults, if all of them are in brackets.
+fn without_asides(sentence: &str, faults: &[Fault]) -> Option<String> {
+    let holds = |aside: &regex::Match, fault: &Fault| aside.range().contains(&fault.span.start);
+    let asides: Vec<regex::Match> = ASIDE.find_iter(sentence).collect();
+    let keep = |aside: &Captures| match faults.iter().any(|fault| holds(&aside.get_match(), fault)) {
+        true => String::new(),
+        false => aside[0].to_owned(),
+    };
+    let are_aside = faults.iter().all(|fault| asides.iter().any(|aside| holds(aside, fault)));
+    are_aside.then(|| ASIDE.replace_all(sentence, keep).trim().into())
 }
 
 fn cut_out(sentence: &str, faults: &[Fault]) -> String {
@@ -238,6 +274,8 @@ fn cut_out(sentence: &str, faults: &[Fault]) -> String {
                     .flat_map(|c| if clause.joint.start > 0 { c.to_uppercase().collect() } else { vec![c] });
                 kept = first.chain(letters).collect();
             }
+            // The end of a list whose start was cut: "with $200 left for a pad and cookware".
+            Some(text) if after_gap && &sentence[clause.joint.clone()] == " and " && text.split(' ').count() <= 2 => {}
             // "The kettle, which costs $5, is quiet."
             Some(text)
                 if std::mem::take(&mut after_gap)
@@ -254,12 +292,11 @@ fn cut_out(sentence: &str, faults: &[Fault]) -> String {
             }
         }
     }
-    let hangs = !kept.contains(',') && starts_with_one_of(&kept, "if although because when which");
+    let hangs = !kept.contains(',') && starts_with_one_of(&kept, "if although because since when which");
+    // "The tent", of "The tent and the stove cost $99".
     let is_fragment = kept.chars().count() < 4
         || hangs
-        || (kept.is_ascii()
-            && !kept.contains(' ')
-            && starts_with_one_of(&kept, "also however alternatively otherwise finally plus overall today now"));
+        || (after_gap && kept.is_ascii() && kept.split(' ').count() <= 2 && !sentence.contains(['-', '–', '—']));
     match (clauses.first(), clauses.last()) {
         (Some(first), Some(last)) if !is_fragment => {
             format!("{}{kept}{}", &sentence[first.joint.clone()], &sentence[last.text.end..])

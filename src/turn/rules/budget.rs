@@ -5,7 +5,7 @@ use super::{Amount, Wish, patterns};
 use crate::domain::amounts::{Number, numbers};
 
 patterns! {
-    AT_MOST = r"(?:\b(?:under|below|less than|lower than|cheaper than|at most|up ?to|max(?:imum)?(?: of)?|within|no more than|not more than|not over|not above|budget(?: is| of)?|spend|only have)|<=?|≤|(?:不能?|不要|别|不可以?)(?:超过|高于|超出|大于)|低于|少于|小于|不到|最多|最高|预算(?:价格)?(?:是|为|在|有|只有|控制在|提高到|加到|降到)?|控制在)[ :]*$";
+    AT_MOST = r"(?:\b(?:under|below|less than|lower than|cheaper than|at most|up ?to|max(?:imum)?(?: of)?|within|no more than|not more than|not over|not above|budget(?: is(?: actually| now| only)?| of)?|spend|only have)|<=?|≤|(?:不能?|不要|别|不可以?)(?:超过|高于|超出|大于)|低于|少于|小于|不到|最多|最高|预算(?:价格)?(?:是|为|在|有|只有|控制在|提高到|加到|降到)?|控制在)[ :]*$";
     AT_MOST_AFTER = r"^ ?(?:or (?:less|under|below|cheaper)|and (?:under|below)|max(?:imum)?\b|tops\b|budget\b|limit\b|at most|(?:in )?total\b|altogether|for (?:both|all)\b|以内|以下|之内|内|封顶)";
     AT_LEAST = r"(?:\b(?:over|above|more than|at least|min(?:imum)?(?: of)?|starting (?:at|from)|exceed(?:ing)?)|>=?|≥|高于|至少|超过)[ :]*$";
     AT_LEAST_AFTER = r"^ ?(?:or (?:more|above|over)|and (?:up|above|over)|\+|以上)";

@@ -1,11 +1,11 @@
 //! The rules planner: reads a request in English or Chinese without a model.
 //! It is the whole planner when there is no model, and the check on a model's plan when there is one.
 
+mod action;
 mod budget;
 mod things;
 
-use std::sync::LazyLock;
-
+pub use action::{Action, Topic};
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
@@ -26,26 +26,11 @@ pub struct Amount {
     pub currencies: Vec<Currency>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Action {
-    #[default]
-    Find,
-    Compare,
-    Price,
-    Detail,
-    Order,
-    Approve,
-    Cancel,
-    Orders,
-    Policy,
-    Thanks,
-    Greet,
-}
-
 /// What a message asks for.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Wish {
     pub action: Action,
+    pub topic: Option<Topic>,
     /// A search query for each thing wanted.
     pub things: Vec<String>,
     pub max: Option<Amount>,
@@ -68,6 +53,9 @@ pub struct Wish {
     pub positions: Vec<isize>,
     pub ship_to: Option<String>,
     pub cheaper: bool,
+    pub dearer: bool,
+    /// It says "it" or "that one".
+    pub points_at_one: bool,
     pub about_price: bool,
     pub about_rating: bool,
     pub joins_things: bool,
@@ -88,8 +76,8 @@ pub struct Wish {
 
 /// Patterns over lower-case text, in which `\b` is an ASCII word boundary.
 macro_rules! patterns {
-    ($($name:ident = $pattern:literal;)*) => {
-        $(static $name: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| $crate::turn::rules::compile($pattern));)*
+    ($($(#[$doc:meta])* $name:ident = $pattern:literal;)*) => {
+        $($(#[$doc])* static $name: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| $crate::turn::rules::compile($pattern));)*
     };
 }
 use patterns;
@@ -105,52 +93,15 @@ patterns! {
     DESTINATION = r"\b(?:ship(?:s|ped|ping)?|deliver(?:ed|y)?|sent|send(?: it)?) to (?:the )?(united [a-z]+|new zealand|south korea|[a-z]+)|[寄运发][到往至](\p{Han}{2,4}?)(?:的|要|多少|需要|[,?。]|$)";
     IN_STOCK = r"\bin stock\b|有现货|有货";
     CHEAPER = r"\b(?:cheaper|less expensive|more affordable|lower price[ds]?|too expensive|too pricey)\b(?: than)?|更?便宜(?:一?[点些]儿?|的)|更便宜|太贵了?";
+    DEARER = r"\b(?:more (?:expensive|premium|upmarket)|pricier|dearer|higher[- ]end)\b(?: than)?|贵一?[点些]儿?|更贵|更?高端一?[点些]";
+    POINTS_AT_ONE = r"\b(?:it|its|(?:this|that)(?: one)?)\b|它|[这那][个款件]";
+    /// The "third" of "the first and third", and the numbers in "1 and 3".
+    FURTHER_POSITION = r"(?:\b(?:and|vs\.?|with|or) |#|\bnumber |\b(?:between|compare) )(first|second|third|fourth|fifth|last|[1-5])(?:[ ?.]*$| one\b| (?:and|vs\.?|with) |,)";
     DROPS_BUDGET = r"\b(?:(?:forget|ignore|drop|never mind|remove)(?: about)? (?:the |my )?(?:budget|price)(?: limit)?|no (?:budget|price limit|limit)|any price|(?:price|budget|money) (?:is no (?:object|issue)|doesn'?t matter))\b|不限预算|预算不限|不考虑(?:预算|价格)|不限价格?";
-    WANTS_MORE = r"^(?:(?:can you |please )?(?:show|give|see)(?: me)? |(?:do you have|are there|is there|got) |what )?(?:any|some|a few)? ?(?:thing )?(?:more|others?|else|alternatives|different)(?: (?:options|ones|results|choices|products|please|do you have|like (?:this|that|these)))*[ ?.!]*$|^next(?: page)?[.!]?$|换一批|换几[个款]|还有(?:别的|其他的?|没有|吗)|再来[几一]|看看别的|更多";
+    WANTS_MORE = r"^(?:(?:can you |please )?(?:show|give|see)(?: me)? |(?:do you have|are there|is there|got) |what )?(?:any|some|a few)? ?(?:thing )?(?:more|others?|else|alternatives|different)(?: (?:options|ones|results|choices|products|please|do you have|like (?:this|that|these)))*[ ?.!]*$|^next(?: page)?[.!]?$|^(?:no,? )?not (?:that|this|these|those)(?: ones?)?[.!]?$|^none of (?:these|those|them)[.!]?$|换一批|换几[个款]|还有(?:别的|其他的?|没有|吗)|再来[几一]|看看别的|更多";
     STARTS_OVER = r"\b(?:something else(?: now)?|start over|new search|different thing)\b|换个东西|换一个话题|重新开始";
-    QUANTITY = r"\b(?:need|want|buy|order|get|take|for) ([2-9]|[1-9][0-9]|two|three|four|five|six|ten) (?:of |pairs of )?(?:[a-z]+ ){0,3}?(?:[a-z]+s|them|the|those)\b|^([2-9]|two|three|four|five|six) (?:[a-z]+ ){0,2}[a-z]+s\b|\b[a-z]+s for ([2-9]|[1-9][0-9]|two|three|four|five|six|ten) (?:people|of us)\b|(?:^|买|要|来|下单)([0-9]{1,2}|[两三四五六十])[个件双台罐盒瓶只把张]";
+    QUANTITY = r"\b(?:buy|order|get|take|add) ([2-9]|[1-9][0-9]|two|three|four|five|six|ten) of |\b(?:need|want|buy|order|get|take|for) ([2-9]|[1-9][0-9]|two|three|four|five|six|ten) (?:of |pairs of )?(?:[a-z]+ ){0,3}?(?:[a-z]+s|them|the|those)\b|^([2-9]|two|three|four|five|six) (?:[a-z]+ ){0,2}[a-z]+s\b|\b[a-z]+s for ([2-9]|[1-9][0-9]|two|three|four|five|six|ten) (?:people|of us)\b|(?:^|买|要|来|下单)([0-9]{1,2}|[两三四五六十])[个件双台罐盒瓶只把张]";
 }
-
-/// Tests on the whole message, in the order in which they decide its action.
-static ACTIONS: LazyLock<Vec<(Action, Regex)>> = LazyLock::new(|| {
-    let actions = [
-        (Action::Cancel, r"\bcancel\b.*\b(?:order|purchase|ord_\w+|it|that)\b|取消.*(?:订单|下单|这单)|订单.*取消"),
-        (
-            Action::Orders,
-            r"\b(?:my|the|that) (?:last |recent )?orders?\b|\border status\b|我的订单|订单.*(?:状态|到哪|发货)|查.{0,3}订单",
-        ),
-        (
-            Action::Policy,
-            r"\b(?:returns?|refund|shipping|warranty|privacy) polic|\b(?:can|do) i (?:return|get a refund)|退货|退款|退换",
-        ),
-        (
-            Action::Approve,
-            r"^(?:yes|yep|yeah|confirm(?:ed)?|approved?|go ahead|do it)\b(?:[ ,.!]|please|i approve|approve|confirm(?:ed)?|it|do|go ahead|consider|place|the|order)*$|^(?:是的?|确认|同意|好的)(?:下单)?[。!]?$",
-        ),
-        (
-            Action::Compare,
-            r"\b(?:compare|side by side|difference between|which is better)\b|对比|比较一下|比一比|哪个更?好",
-        ),
-        (
-            Action::Order,
-            r"^(?:(?:ok|okay|great|please|then|now|yes)[, ]+)*(?:(?:i'll|i will|let's|can you|could you|i'd like to|i want to) )?(?:order|take|purchase|buy|add|get me) (?:the|that|this|it|them|both|[0-9a-z]+ of)\b|^(?:please )?order\b|下单|买第|就[买要]这|就[买要]第",
-        ),
-        (
-            Action::Price,
-            r"\bwhich (?:shop|store|seller)|\b(?:cost|price|much)\b.*\b(?:deliver|ship)|\blanded\b|\bhow much (?:is|does|would)|哪家.*便宜|到手价|运费",
-        ),
-        (Action::Detail, r"\b(?:more about|details? (?:of|on|about))\b|详细|详情"),
-        (
-            Action::Thanks,
-            r"^(?:(?:ok|okay|great|no)[, ]+)?(?:thanks|thank you|bye|goodbye|cheers)\b(?:[ ,.!]|that is all|that's all|so much|very much|a lot|bye|again)*$|^(?:好的?,?)?(?:谢谢|多谢|再见)[你您了,。!再见]*$",
-        ),
-        (
-            Action::Greet,
-            r"^(?:(?:hi|hello|hey|good (?:day|morning|afternoon|evening))(?: there)?[ ,.!]*)?(?:what can you do|who are you|how are you|help|can you help(?: me)?)?[ ?.!]*$|^(?:[你您]好|嗨|在吗)?[,!。?]*(?:你是谁|你能做什么)?[?。]*$",
-        ),
-    ];
-    actions.into_iter().map(|(action, pattern)| (action, compile(pattern))).collect()
-});
 
 patterns! {
     ABOUT_PRICE = r"\b(?:cheap|price|pricier|budget|cost|expensive|afford|spend|dear|premium|money|less\b|half\b|high[- ]end|splurge)|[$€£₹¥]|便宜|贵|价|预算|钱|[0-9]元|高端";
@@ -205,8 +156,11 @@ fn count(word: &str) -> Option<isize> {
 pub fn read(message: &str) -> Wish {
     let said = text::fold(message.trim());
     let mut rest = said.clone();
+    let (action, topic) = action::read(&said);
     let mut wish = Wish {
-        action: ACTIONS.iter().find(|(_, pattern)| pattern.is_match(&said)).map_or(Action::Find, |(action, _)| *action),
+        action,
+        topic,
+        points_at_one: POINTS_AT_ONE.is_match(&said),
         about_price: ABOUT_PRICE.is_match(&said),
         about_rating: ABOUT_RATING.is_match(&said),
         relents: RELENTS.is_match(&said),
@@ -239,6 +193,7 @@ pub fn read(message: &str) -> Wish {
     read_positions(&mut wish, &mut rest);
     budget::read(&mut wish, &mut rest);
     wish.cheaper = take(&CHEAPER, &mut rest).is_some();
+    wish.dearer = take(&DEARER, &mut rest).is_some();
     wish.about_price |= wish.amounts > 0;
     let sort = take(&SORT, &mut rest).and_then(|groups| groups.iter().position(Option::is_some));
     wish.sort = sort
@@ -275,6 +230,12 @@ fn read_positions(wish: &mut Wish, rest: &mut String) {
             (true, Some(several)) => wish.positions.extend(0..several),
             (_, number) => wish.positions.push(number.map_or(-1, |number| number - 1)),
         }
+    }
+    while wish.action == Action::Compare
+        && let Some(word) = FURTHER_POSITION.captures(rest).and_then(|found| found.get(1)).map(|word| word.range())
+    {
+        wish.positions.push(count(&rest[word.clone()]).map_or(-1, |number| number - 1));
+        rest.replace_range(word, ",");
     }
 }
 
@@ -315,7 +276,10 @@ pub fn plan(wish: &Wish, message: &str, photo: Option<&str>, thread: &Thread, ou
         queries.push(String::new());
     }
     let on_screen = !thread.shown.is_empty()
-        && (!wish.positions.is_empty() || wish.things.is_empty() || wish.action == Action::Order);
+        && (!wish.positions.is_empty()
+            || wish.things.is_empty()
+            || wish.topic.is_some()
+            || wish.action == Action::Order);
     let (task, searches) = match wish.action {
         _ if photo.is_some() => (Intent::Recommend, true),
         Action::Find if wish.lasting && wish.things.is_empty() => (Intent::Chat, false),
@@ -357,7 +321,12 @@ fn refines(wish: &Wish, thread: &Thread, outline: &Outline) -> bool {
             .iter()
             .flat_map(|thing| text::words(thing).pop())
             .any(|word| Class::Good.has(&word) || Class::Accessory.has(&word));
+    let qualifies = |word: &str| {
+        COLOURS.contains(&*text::stem(word))
+            || text::is_number(word)
+            || [Class::Soft, Class::Descriptive].iter().any(|class| class.has(word))
+    };
     let describes =
-        wish.refines || terms.iter().all(|term| COLOURS.contains(term) || text::is_number(term) || term == "size");
+        wish.refines || wish.things.iter().flat_map(|thing| text::words(thing)).all(|word| qualifies(&word));
     !thread.subject.is_empty() && (terms.is_empty() || (describes && terms.len() <= 3 && !names_thing))
 }

@@ -14,9 +14,12 @@ patterns! {
     NO_DENIAL_BEFORE = r"\b(?:do|does|did|am|may|might|will|would|could|should|can|have|has|why|or|im|i'm|that's|there is|there's|is|are) $";
     NO_DENIAL = r"^(?:sure|idea|problem|thanks|thank you|matter|rush|worries|preference|longer|more|less|really|yet|only|just|much|one|me|you|what|need|know|substitutes?|expensive|pricey|cheap|big|bad|good|show|[0-9].*)$|^(?:sure|what|just|only|really|matter) ";
     DENIAL_ZH = r"(?:不想要|不需要|不喜欢|不考虑|不要|不含|不带|不能有|不能是|别推荐|别给我|排除|除了|讨厌|从来?不[买用穿])(?:任何|带有?|含有?|有|是)?([^,。;!?:() 的]{1,12}?)(?:材质|品牌|牌子|以外|之外|产品|制品)?(?:的|[,。;!?() ]|$)|对(\p{Han}{1,6})过敏";
-    OPENING = r"\b(?:(?:i am|i'm|im|i|we are|we're) (?:also )?(?:after|looking|locking|searching|shopping|interested|in need|in the market)(?: (?:for|in|of|to))?|(?:i|we)(?: would|'d|d)? (?:also )?(?:want|need|like|love|prefer)(?: to)?|(?:do|does) (?:you|the shop) (?:have|sell|carry|stock)|(?:can|could|would|will) (?:you|i)|(?:is|are) there|what(?:'s| is| are| about)|how (?:about|much (?:is|does|would))|which (?:shop|store|seller) (?:has|sells)|tell me (?:more )?about|look(?:ing)? for|help me|let's|good (?:day|morning|evening)|(?:i am|i'm|im) not sure|no idea|best value|side by side|in total|from now on|will do|a pair of|pair of)\b";
+    OPENING = r"\b(?:(?:i am|i'm|im|i|we are|we're) (?:also )?(?:after|looking|locking|searching|shopping|interested|in need|in the market)(?: (?:for|in|of|to))?|(?:i|we)(?: would|'d|d)? (?:also )?(?:want|need|like|love|prefer)(?: to)?|(?:do|does) (?:you|the shop) (?:have|sell|carry|stock)|(?:can|could|would|will) (?:you|i)|(?:is|are) there|what(?:'s| is| are| about)|how (?:about|much (?:is|are|does|would|in [a-z]+))|which (?:shop|store|seller) (?:has|sells)|tell me (?:more )?about|look(?:ing)? for|help me|let's|good (?:day|morning|evening)|(?:i am|i'm|im) not sure|(?:my|the) budget is|never mind(?: (?:about )?the [a-z]+)?|(?:he|she) (?:likes|loves|is into)|(?:go|going) back to|(?:the )?differences? between|to go with (?:it|that|them)|(?:does|do) (?:it|they) come (?:in|with)|no idea|best value|side by side|in total|from now on|will do|a pair of|pair of)\b";
     // What happened, up to the verb that asks for something else: "My old one broke, so I need a toaster".
-    STORY = r"^(.*\b(?:i|my|we|our|he|she|his|her)(?:'[a-z]+)? [a-z]+.* .*?)\b(?:needs?|wants?|looking for|recommend|suggest|show me|find me)(?: me)?(?: to (?:buy|get))? ";
+    STORY = r"^(.*\b(?:i|my|we|our|he|she|his|her)(?:'[a-z]+)? [a-z]+.* .*?)\b(?:needs?|wants?|looking for|recommend|suggest|show me|find me|(?:he|she) (?:likes|loves|is into))(?: me)?(?: to (?:buy|get))? ";
+    REPLACES = r"\b(?:my|our) (?:old |current )?([a-z]+(?: [a-z]+)??) (?:just |has |finally )*(?:broke|burst|died|stopped|is (?:broken|dead|dying)|wore out|gave up)\b.*?\b(?:a new|another) one\b";
+    /// The "puppy" of "we got a puppy and need food for him".
+    FOR_WHOM = r"\b(?:an?|my|our) (?:[a-z]+ )?([a-z]+)(?:,| and| so| who) .*\bfor (him|her)\b";
     ASKS = r"\b(?:need|want|looking|like an?|after an?|recommend|suggest|show|find|buy)\b";
     POINTS_BACK = r"^(?:it|its|them|one|ones|that|this|those|something|anything|to|an? (?:[a-z]+ )?one|another one|some help|help)\b";
     OWNS = r"\b(?:i|we) (?:have|own|use|(?:just )?(?:bought|got)) (?:an? |the )?([^,.;]*)";
@@ -25,6 +28,9 @@ patterns! {
     // Up to the verb of asking and its measure word, as in "给孩子买双".
     LEAD_ZH = r"^.{0,12}?(?:想买|想要|需要|想找|买|推荐)(?:一[个双件台把张只条款套瓶艘辆对副盒箱支根本块]|[个件把只款艘辆副]|(双)[^人肩层面头门开卡向缸灶]|)";
     ASKS_ZH = r"想|需要|急需|给我|挑|找|推荐|买|求|有没有|搜|要|查|选|看看";
+    /// A wish to do something, which names no goods: "想学轮滑".
+    AIMS_ZH = r"想[学去做给让]";
+    SHOPS_ZH = r"买|找|挑|推荐|选";
 }
 
 const FILLER: &str = "a an the i me my we our you your please pls hi hello hey thanks thank ok okay well then now just also some any \
@@ -32,11 +38,12 @@ const FILLER: &str = "a an the i me my we our you your please pls hi hello hey t
     recommend recommendation recommendations suggest search need want looking like pick choose is are be am it its this these those \
     them of can could would should will do does have has good nice great best decent really very instead else more other another \
     options option kind sort available sell but so what which how compare cheap affordable altogether total both each remember \
-    make maybe perhaps similar cost costs delivered than there here sale never always anymore shop catalog";
+    make maybe perhaps similar cost costs delivered than there here sale never always anymore shop catalog \
+    actually too again oh um hmm they why whats better around roughly approximately";
 const FILLER_ZH: &str = "我 我们 你 你们 您 请 请问 帮 帮我 帮忙 给 给我 想 想要 想买 要 需要 急需 找 找找 寻找 买 购买 推荐 求 搜 搜索 查 查下 选 挑 看 看看 留意 \
     有 有没有 没有 一款 一个 一件 一台 一双 一套 一下 一些 一种 一条 一只 一把 一张 一瓶 个 款 件 台 下 些 的 了 吗 呢 吧 啊 呀 哦 是 就 都 也 还 那 那种 这种 那个 这个 \
     什么 哪些 合适 比较 最好 希望 要求 必须 可以 能 能够 现在 左右 价格 预算 商品 东西 产品 就行 比 适合 一点 只要 配 总共 谢谢 你好 以后 记住 款式 类型 得 在 为 且 并且 \
-    买个 买件 买台 找个 来 卖 这里 店里 好 好用";
+    买个 买件 买台 找个 来 卖 这里 店里 好 好用 多少 钱 多少钱 它 它们 这款 那款 这些";
 
 /// Takes "without X", "not X" and "不要X" out of the text, and returns each X.
 pub(super) fn take_exclusions(rest: &mut String) -> Vec<String> {
@@ -88,7 +95,7 @@ pub(super) fn take_exclusions(rest: &mut String) -> Vec<String> {
 
 /// One query for each thing wanted. The part that names the thing comes first, and any detail after a comma.
 pub(super) fn queries(rest: &str, is_list: bool) -> Vec<String> {
-    let request = without_story(rest);
+    let request = without_story(&with_antecedents(rest));
     let rest = OPENING.replace_all(&request, " ");
     let chinese = rest.chars().any(text::is_cjk);
     let parts: Vec<&str> = match chinese {
@@ -121,6 +128,17 @@ fn without_count(part: &str) -> &str {
             && !is_unit(rest.split(' ').next().unwrap_or(""))
     };
     part.trim_start().split_once(' ').filter(counts).map_or(part, |(_, rest)| rest)
+}
+
+/// Says what "a new one" and "him" stand for.
+fn with_antecedents(message: &str) -> String {
+    let mut message = REPLACES.replace(message, "$1").into_owned();
+    if let Some((whom, pronoun)) =
+        FOR_WHOM.captures(&message).and_then(|found| Some((found[1].to_owned(), found.get(2)?.range())))
+    {
+        message.replace_range(pronoun, &whom);
+    }
+    message
 }
 
 /// Of a story, only what the shopper owns is kept, as a detail: "I have an iPhone 13 and need a case".
@@ -166,8 +184,12 @@ fn chinese_query(part: &str) -> String {
             .map(|token| if listed(FILLER_ZH, token.word) { " " } else { token.word });
         text::tidy(&words.collect::<String>())
     };
-    let mut boiled: Vec<(bool, String)> =
-        clauses.iter().map(|clause| (ASKS_ZH.is_match(clause), boil(clause))).collect();
+    let mut boiled: Vec<(bool, String)> = clauses
+        .iter()
+        .map(|clause| {
+            (ASKS_ZH.is_match(clause) && (!AIMS_ZH.is_match(clause) || SHOPS_ZH.is_match(clause)), boil(clause))
+        })
+        .collect();
     boiled.retain(|(_, words)| words.contains(char::is_alphanumeric));
     // The clause that asks for something names it; those before it are background.
     let main = boiled.iter().position(|(asks, words)| *asks && words.chars().count() > 1).unwrap_or(0);

@@ -60,9 +60,13 @@ impl Title<'_> {
         // The rest of the word that the head begins, as 鞋 is of 篮球鞋, or else the next word.
         let next =
             self.words.iter().find(|word| word.end > end).map_or("", |word| &self.text[word.start.max(end)..word.end]);
+        // The 袋 of 袋泡茶 starts a word.
+        let ends_a_word = |start: &str, endings| {
+            let stop = self.text.len() - after.len() + start.len();
+            start.ends_with::<[char; 4]>(endings) && self.words.iter().any(|word| word.end == stop)
+        };
         let names_other = (1..=3).any(|length| self.is_accessory(text::clip(after, length)))
-            || text::clip(after, 3).ends_with(['剂', '圈', '袋', '罩'])
-
+            || ends_a_word(text::clip(after, 3), ['剂', '圈', '袋', '罩'])
             // Cosmetics and foods go by several names at once, as in 口红唇膏.
 || (self.is_other_thing(next) && (next.len() == 3 || !listed("霜 乳 液 膏 酒 茶 糕 饼", last_character(next))))
 || ["配件", "电源板", "主板", "总成"].iter().any(|part| after.contains(part) && !after.contains(['送', '赠']) && !self.is_asked_for(part));

@@ -72,10 +72,16 @@ impl Judge<'_> {
                 phrase.split(['(', ')']).enumerate().partition(|(at, _)| at % 2 == 0);
             let join =
                 |parts: Vec<(usize, &str)>| parts.into_iter().map(|(_, part)| part).collect::<Vec<_>>().join(" ");
-            let words = text::words(&format!("{} with {}", join(outside).replace('&', " and "), join(inside)));
+            let outside = join(outside).replace('&', " and ");
+            // A "Toilet Brush / Holder" is both, where a "Phone / Tablet Holder" is a holder.
+            let outside = match outside.trim_end().rsplit_once(" / ") {
+                Some((first, last)) if !last.contains(' ') => format!("{first} with {last}"),
+                _ => outside,
+            };
+            let words = text::words(&format!("{outside} with {}", join(inside)));
             let is_marker = |at: usize| {
                 let is_fit = words[at] == "compatible" && at + 2 < words.len();
-                (is_fit || matches!(words[at].as_str(), "for" | "fits" | "suitable" | "with" | "without"))
+                (is_fit || matches!(words[at].as_str(), "for" | "fits" | "suitable" | "upto" | "with" | "without"))
                     && at + number > 0
             };
             let said = (0..words.len()).find(|at| is_marker(*at)).unwrap_or(words.len());
@@ -130,11 +136,13 @@ impl Judge<'_> {
         if is_brand || is_implied() {
             return Some(1.0);
         }
-        let category = product.leaf_category().and_then(|name| text::words(name).pop());
-        let filed_under_it = category.as_ref().is_some_and(|kind| head.is(&text::stem(kind)));
-        let filed_elsewhere = category
-            .as_ref()
-            .is_some_and(|kind| lexicon::names_thing(kind) && !self.is_asked_for(kind) && kind != "accessories");
+        let shelf = product.leaf_category().map(text::words).unwrap_or_default();
+        let category = shelf.last();
+        let filed_under_it = category.is_some_and(|kind| head.is(&text::stem(kind)));
+        // The shelf that a product is on says much only where the thing asked for has a shelf of its own.
+        let is_other_shelf = category.is_some_and(|kind| lexicon::names_thing(kind) && kind != "accessories")
+            && !shelf.iter().any(|word| self.is_asked_for(word));
+        let filed_elsewhere = is_other_shelf && self.names_category(&head.word);
         let mentions = self.mentions(&product.title);
         let count = |kinds: &[Mention]| mentions.iter().filter(|mention| kinds.contains(mention)).count();
         let means_it = |least: f32| hit.cosine.is_none_or(|cosine| cosine >= least);
@@ -154,7 +162,7 @@ impl Judge<'_> {
             // Only the description, the tags or the meaning speak for it.
             None => hit
                 .cosine
-                .map_or(!filed_elsewhere && self.summary.outline.products < SMALL_CATALOG, |cosine| cosine >= 0.5)
+                .map_or(!is_other_shelf && self.summary.outline.products < SMALL_CATALOG, |cosine| cosine >= 0.5)
                 .then_some(0.6),
         }
     }
