@@ -105,6 +105,7 @@ pub(super) fn request(
         ReasoningSwitch::None => {}
     }
     let post = post.json(&Body { model: &endpoint.name, tools: prefix.tools.as_deref(), messages, options });
+    let post = if preset.closes_connections { post.header("connection", "close") } else { post };
     endpoint.key.iter().fold(post, |post, key| post.bearer_auth(key.expose()))
 }
 

@@ -14,6 +14,8 @@ pub(super) struct Preset {
     pub strict_roles: bool,
     /// Every call in the history needs a thought signature.
     pub signed_calls: bool,
+    /// It hangs up after a stream without saying so, which fails a call that follows at once.
+    pub closes_connections: bool,
     pub forcing: Forcing,
     pub reasoning: ReasoningSwitch,
 }
@@ -77,7 +79,7 @@ impl Preset {
             "gemini" => Self { signed_calls: true, ..plain },
             "groq" => Self { completion_tokens: true, ..plain },
             "mistral" => Self { no_stream_options: true, strict_roles: true, ..plain },
-            "llamacpp" => Self { forcing: Forcing::Required, ..plain },
+            "llamacpp" => Self { forcing: Forcing::Required, closes_connections: true, ..plain },
             "openrouter" | "xai" | "ollama" | "generic" => plain,
             other => anyhow::bail!(
                 "model.preset {other:?} is unknown; use one of {}",

@@ -195,7 +195,10 @@ impl Turn {
 
         plan.searches.retain(|search| !search.query.trim().is_empty() || search.sort.is_some());
         plan.searches.truncate(MAX_SEARCHES);
-        if plan.searches.is_empty() && recommends && (self.start.shown.is_empty() || self.plan.photo.is_some()) {
+        if plan.searches.is_empty()
+            && (recommends || about_prices)
+            && (self.start.shown.is_empty() || self.plan.photo.is_some())
+        {
             plan.searches = rules::plan(
                 &self.plan.wish,
                 &self.start.text,

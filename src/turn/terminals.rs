@@ -6,6 +6,7 @@ use crate::domain::{
     artifact::{Job, Wanted},
     digest,
     event::{Event, StopReason},
+    message::Message,
     order::Confirmation,
     product::Card,
     text,
@@ -73,7 +74,11 @@ impl Turn {
 
     pub(super) fn accept_plain_text(&mut self) {
         let replies = std::mem::take(&mut self.tally.plain_replies);
-        let longest = replies.iter().max_by_key(|reply| reply.chars().count()).map_or("", String::as_str);
+        let longest = replies
+            .iter()
+            .filter(|reply| !self.is_parroted(reply))
+            .max_by_key(|reply| reply.chars().count())
+            .map_or("", String::as_str);
         // Some models write the call's arguments as their text.
         let written = serde_json::from_str::<serde_json::Value>(longest.trim_matches('`').trim_start_matches("json"))
             .ok()
@@ -95,6 +100,17 @@ impl Turn {
         }
         let items = self.showable(&self.findings.picks).unwrap_or_default();
         self.finish(Ending { tool: Some("chat_fallback".into()), text, items, by_code: false, last_event: None });
+    }
+
+    /// Whether plain text only acts out a tool's part: its markup, or what it told the model.
+    fn is_parroted(&self, reply: &str) -> bool {
+        let told = self.thread.history.iter().filter_map(|message| match message {
+            Message::Result { text, .. } | Message::Note(text) => text.lines().next(),
+            _ => None,
+        });
+        let mut instructions = told.flat_map(|line| line.split(". ")).filter(|sentence| sentence.len() >= 24);
+        ["tool_response>", "tool_call>", "<function"].iter().any(|markup| reply.contains(markup))
+            || instructions.any(|sentence| reply.contains(sentence))
     }
 
     pub(super) fn compare(&mut self, args: &ComparisonArgs) -> Result<Outcome, String> {

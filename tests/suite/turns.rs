@@ -226,3 +226,27 @@ async fn a_stop_shows_cards_even_when_the_plan_searched_nothing() {
         assert_eq!(app.shopper().await.says("a kettle under $30").await.cards(), ["Plastic kettle"]);
     }
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_parroted_tool_result_is_no_answer() {
+    let markup = plain("<tool_response>\n<product_id>42</product_id>");
+    let echo = computed(|request, _| {
+        let mut results = request["messages"].as_array().unwrap().iter().filter(|message| message["role"] == "tool");
+        plain(
+            results
+                .find_map(|result| result["content"].as_str().filter(|text| text.contains("searches left")))
+                .unwrap(),
+        )
+    });
+    for reply in [markup, echo] {
+        let app = TestApp::builder().model([by_purpose(plan("kettle"), reply)]).start().await;
+        let turn = app.shopper().await.says("a kettle under $30").await;
+        assert!(turn.text().ends_with("I found one match: Plastic kettle at $24.50."), "{}", turn.text());
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_plan_to_compare_prices_first_finds_the_products() {
+    let app = TestApp::builder().model([plan_for("price_compare"), show_picks()]).start().await;
+    assert_eq!(app.shopper().await.says("a kettle under $30").await.cards(), ["Plastic kettle"]);
+}

@@ -79,12 +79,13 @@ pub(super) fn is_false_claim(sentence: &str, facts: &Facts) -> bool {
                 && says(&["ship", "deliver", "confirmed", "approved", "placed"])
                 && !found[0].to_lowercase().contains("order")
                 && !PAST.is_match(&found[0]);
+            let is_proposal = says(&["created", "生成", "创建"]) && AWAITS.is_match(sentence);
             let named = facts.named_in(sentence);
             let is_meant =
                 |titles: &Vec<String>| named.is_empty() || named.iter().any(|product| titles.contains(&product.title));
             !excused(found.get_match())
                 && !about_goods
-                && !(says(&["created", "生成", "创建"]) && AWAITS.is_match(sentence))
+                && !is_proposal
                 && !facts.orders.iter().any(|(status, titles)| holds(status) && is_meant(titles))
         },
     )

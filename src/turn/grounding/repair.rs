@@ -14,7 +14,7 @@ use super::{
 };
 
 patterns! {
-    TAG = r"(?i)</?external_content>|[\u{200b}-\u{200f}\u{2060}\u{feff}\u{0}-\u{8}]|&#x?[0-9a-f]+;|&(?:dollar|euro|pound|yen|colon|period);";
+    TAG = r"(?i)</?(?:external_content|tool_response|tool_call)>|[\u{200b}-\u{200f}\u{2060}\u{feff}\u{0}-\u{8}]|&#x?[0-9a-f]+;|&(?:dollar|euro|pound|yen|colon|period);";
     MARKDOWN_LINK = r"(!?)\[([^\]]*)\]\(((?:[^()]|\([^()]*\))*)\)";
     REF = r" ?[(（\[]p[0-9]{1,5}[)）\]]|(?-u:\b)p[0-9]{1,5}(?-u:\b)";
     JOINT = r"(?:[,;] (?:and |but |while |or |so |plus )?| (?:and|but|while|whereas|plus) | [—–-] |—|[，；])";

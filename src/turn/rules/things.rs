@@ -182,7 +182,7 @@ fn chinese_query(part: &str) -> String {
             .cut(turned.as_deref().unwrap_or(clause), true)
             .into_iter()
             .map(|token| if listed(FILLER_ZH, token.word) { " " } else { token.word });
-        text::tidy(&words.collect::<String>())
+        text::tidy(words.collect::<String>().trim_matches([',', ' ']))
     };
     let mut boiled: Vec<(bool, String)> = clauses
         .iter()
