@@ -105,7 +105,7 @@ static AFTER_FREE_NUMBER: LazyLock<Regex> = LazyLock::new(|| {
         r"(?ix)^(?:[\s*]*(?:$|[,;!?)。，；！？、）]|\.(?:\s|$))
         |\s*(?:以内|以下|以上|左右|上下|之内|之间|内|的|多|吧|就|能|到|至)
         |\s*[-–~]\s*[$€£₹¥]?[0-9]
-        |\s+(?:or|and|to|for|each|total|in\ total|max|tops|only|then|instead|please|but|with|without|not|no|that|which|if|so|from|at
+        |\s+(?:or|and|to|for|each|total|in\ total|max|tops|only|then|instead|please|but|with|without|not|no|that|which|if|so|from|at|on
               |including|incl|today|now|here|apiece|altogether|budget|ish|is|will|would)(?-u:\b))",
     )
     .expect("valid pattern")

@@ -19,9 +19,10 @@ pub enum Class {
     ChineseEnding,
     Brand,
     Heading,
+    Compound,
 }
 
-const SECTIONS: [(&str, Class); 10] = [
+const SECTIONS: [(&str, Class); 11] = [
     ("[accessories]", Class::Accessory),
     ("[parts]", Class::Part),
     ("[goods]", Class::Good),
@@ -32,6 +33,7 @@ const SECTIONS: [(&str, Class); 10] = [
     ("[chinese endings]", Class::ChineseEnding),
     ("[brands]", Class::Brand),
     ("[headings]", Class::Heading),
+    ("[compounds]", Class::Compound),
 ];
 
 /// Each word's classes, a bit for each.
@@ -65,6 +67,16 @@ impl Class {
 pub fn names_thing(word: &str) -> bool {
     const THINGS: u16 = 1 << Class::Accessory as u16 | 1 << Class::Part as u16 | 1 << Class::Good as u16;
     CLASSES.get(&*Class::Good.key(word)).is_some_and(|classes| classes & THINGS != 0)
+}
+
+/// The two words of a compound that shops also write apart, such as "powerbank".
+pub fn halves(word: &str) -> Option<(&str, &str)> {
+    let splits =
+        (3..word.len().saturating_sub(2)).filter(|_| word.len() < 16).filter_map(|at| word.split_at_checked(at));
+    let is_listed = |first: &str, second: &str| Class::Compound.has(&format!("{first}-{second}"));
+    splits
+        .into_iter()
+        .find(|(first, second)| is_listed(first, second) || is_listed(first, second.trim_end_matches('s')))
 }
 
 /// Whether a word says what a thing is like, rather than what it is.

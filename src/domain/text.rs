@@ -241,7 +241,12 @@ pub fn terms(text: &str) -> Vec<String> {
 }
 
 /// Its dictionary takes a moment to load, so only Chinese requests pay for it.
-pub static SEGMENTER: LazyLock<jieba_rs::Jieba> = LazyLock::new(jieba_rs::Jieba::new);
+pub static SEGMENTER: LazyLock<jieba_rs::Jieba> = LazyLock::new(|| {
+    let mut segmenter = jieba_rs::Jieba::new();
+    // Midea, the one large brand that ends in a particle.
+    segmenter.add_word("美的", Some(3000), Some("nz"));
+    segmenter
+});
 
 /// Like `words`, with Chinese cut into words too.
 pub fn query_words(text: &str) -> Vec<String> {

@@ -21,8 +21,9 @@ impl Tools {
         let groups: Vec<String> = products.iter().filter_map(|product| product.group.clone()).collect();
         let members = self.catalog.products_in_groups(&groups).await?;
         let rates = self.catalog.rates();
+        // Delivered prices stand side by side, so all are in one currency.
+        let currency = currency.or(products.first().map(|first| first.price.currency));
         let prices = |card: &Priced| {
-            let currency = currency.or(Some(card.price.currency));
             let landed = |shop: &str, price: Money| {
                 ship_to.map(|to| pricing::landed(&self.settings.shop(shop).shipping, price, to, currency, &rates))
             };

@@ -89,7 +89,13 @@ impl Turn {
             false => self.answer_about(items).unwrap_or_else(|| priced(language, first) + language.pick(".", "。")),
         }];
         if self.plan.wish.action == Action::Price {
-            if let Some(offer) = first.offers.first() {
+            if first.offers.first().is_some_and(|best| best.product_id == first.product.id) {
+                let shop = plain_words(&first.product.shop);
+                parts.push(
+                    language
+                        .pick(format!("No shop beats this offer from {shop}."), format!("{shop} 的这个报价最划算。")),
+                );
+            } else if let Some(offer) = first.offers.first() {
                 let (shop, price) = (plain_words(&offer.shop), offer.price);
                 parts.push(
                     language.pick(
@@ -255,6 +261,7 @@ fn limit_words(language: Language, limit: Limit, limits: &Constraints) -> String
 
 fn missing(language: Language, gap: &Gap) -> String {
     let query = plain_words(gap.search.query.split([',', '，']).next().unwrap_or_default());
+    let query = query.trim_start_matches("for ");
     let Some(obstacle) = &gap.obstacle else {
         return language
             .pick(format!("I found nothing for “{query}” in the catalog."), format!("目录里没有找到“{query}”。"));

@@ -76,6 +76,11 @@ fn a_story_gives_up_the_thing_wanted() {
         ("We got a labrador puppy and I need dry food for him", "dry food for puppy, labrador puppy"),
         ("It's my mother's birthday next week. She likes silver watches", "silver watches"),
         ("actually I need a toaster too", "toaster"),
+        ("camping gear", "for camping"),
+        ("抗皱眼霜有推荐的吗", "抗皱眼霜"),
+        ("推拉门，要复古风的", "推拉门, 复古风"),
+        ("黄金手绳送女朋友", "黄金手绳, 送女朋友"),
+        ("美的电磁炉", "美的电磁炉"),
         ("孩子想学轮滑，推荐溜冰鞋", "溜冰鞋"),
     ] {
         assert_eq!(read(request).things, [query], "{request}");

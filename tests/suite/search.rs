@@ -218,7 +218,7 @@ async fn a_title_is_read_for_what_the_product_is() {
         ("a 1TB hard disk", "Orbit 1 TB External Hard Drive"),
         ("a toilet brush", "Nook Toilet Brush / Holder, Black"),
         ("a printer for my homework", "Inko Colour Printer"),
-        ("a power pack, 20000 mah", "Volta Power Pack 20000mAh"),
+        ("soundbar 120 watt", "Volta Sound Bar 120W"),
         ("蜜桃乌龙茶", "山间蜜桃乌龙茶果香袋泡茶"),
         ("55寸电视", "星河55英寸高清液晶电视"),
         ("手机壳", "适用苹果手机壳透明防摔"),

@@ -105,7 +105,7 @@ for (const place of PLACES) {
       assert.equal(await button(table, /^Order/).count(), 2);
       assert((await table.locator("tr.differs").count()) > 0);
       assert.equal(await chat.lastTurn.locator(".answer").innerText(), "Take the first.");
-      await eventually(() => assertInView(chat.lastTurn.locator(".answer")));
+      await eventually(() => assertInView(table.locator("thead .title").first()));
       await assertAccessible(chat.page);
       await assertFitsWidth(chat.page);
     });

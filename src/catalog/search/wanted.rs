@@ -1,11 +1,12 @@
 //! A query as terms, with the other spellings that should count for each.
-//! Only a word that no product has is ever respelt or split.
+//! Only a word that no product has is ever respelt.
 
 use std::sync::LazyLock;
 
 use crate::{
     catalog::index::KeywordIndex,
     domain::{
+        lexicon,
         message::Fault,
         text::{self, listed},
     },
@@ -38,7 +39,9 @@ pub fn naming_part(query: &str) -> &str {
         " compatible ",
     ];
     let lower = query.to_ascii_lowercase();
-    if lower.starts_with("to ") && !lower.starts_with("to go") && !lower.starts_with("to do") {
+    if lower.starts_with("for ")
+        || (lower.starts_with("to ") && !lower.starts_with("to go") && !lower.starts_with("to do"))
+    {
         return "";
     }
     // "Jeans in navy", but not "wireless in ear" or "3 in 1".
@@ -88,9 +91,14 @@ impl Wanted {
             .iter()
             .flat_map(|(part, names)| text::query_words(part).into_iter().map(|word| (word, *names)))
         {
-            let mut texts = Vec::new();
-            text::push_terms(&word, &mut texts);
-            terms.extend(texts.into_iter().map(|text| Term::new(&word, text, names)));
+            let halves = lexicon::halves(&word);
+            for part in halves.map_or(vec![word.as_str()], |(first, second)| vec![first, second]) {
+                let mut texts = Vec::new();
+                text::push_terms(part, &mut texts);
+                terms.extend(
+                    texts.into_iter().map(|text| Term { is_half: halves.is_some(), ..Term::new(part, text, names) }),
+                );
+            }
         }
         terms.truncate(MAX_TERMS);
         Self { terms, products }

@@ -23,7 +23,7 @@ pub(super) use patterns;
 patterns! {
     pub(super) LINK = r#"(?i-u)(?:\b(?:https?|ftp)://|\b(?:javascript|mailto|vbscript):|\bdata:[a-z]+/|\bwww\.|\b[a-z0-9][a-z0-9-]+(?:\.[a-z0-9-]+)*\.[a-z]{2,6}/|\b[a-z0-9][a-z0-9@.-]*\.(?:com|(?-i:net)|org|io|shop|store|info|biz|xyz|example|test|top|site|online|ly|co|cn|ru|uk|de)\b|\b[a-z][a-z0-9-]{3,}\.(?-i:in|eu|fr|jp|ca|app|ai)\b)(?:[!#-'*-;=?-\[\^_a-z~]*[a-z0-9/=_#])?"#;
     /// Words that make the bare number after them a price.
-    PRICE_CUE = r"(?i)(?:(?-u:\b)(?:costs?|costing|priced(?: at)?|price(?: is| of|:)?|pay|sells for|goes for|retails (?:at|for)|on sale (?:at|for)|yours for|budget(?: of| is)?)|售价|现价|原价|特价|券后|活动价|[只仅]卖|价格|价位|只要|仅需|仅售|到手价?|预算)(?:[ :：是为在约]|only|just|about|around|roughly|under|大约|大概|只有)*$";
+    PRICE_CUE = r"(?i)(?:(?-u:\b)(?:costs?|costing|priced(?: at)?|price(?: is| of|:)?|pay|sells for|goes for|retails (?:at|for)|(?:on sale|available) (?:at|for)|yours for|budget(?: of| is)?)|售价|现价|原价|特价|券后|活动价|[只仅]卖|价格|价位|只要|仅需|仅售|到手价?|预算)(?:[ :：是为在约]|only|just|about|around|roughly|under|大约|大概|只有)*$";
     /// Words that do so only for a number that looks like a price.
     WEAK_CUE = r"(?i-u)(?:\b(?:is|at|for|to|only|just|about|around|roughly|under|now) |: |\()$";
     PRICE_LOOK = r"^(?:[0-9,]+\.(?:99|95|90|49|00)|[0-9]+\.[0-9]k|[0-9]{2,}k)$";
@@ -37,12 +37,12 @@ patterns! {
     /// A discount or a code changes a price as surely as an amount does.
     pub(super) PROMOTION = r"(?-u:\b)(?:[0-9]{1,2}% (?i:off|discount)|(?i:(?:promo |coupon |discount )code|with code|use code|coupon) [A-Z0-9]{4,})(?-u:\b)";
     NOT_A_PRICE = r"(?i)(?-u:\b)(?:rate|thickness|weight|ratio|rating|rated|score|version|resolution|aperture|index)(?-u:\b)[^,.]{0,12}$";
-    COMPARES = r"(?i)(?-u:\b)(?:cheaper|dearer|pricier|more|less|extra|saves?|savings?|saving|difference|off|apart|spare|left|remaining|remains|leaves|leaving|under|below|over|above|premium|gap)(?-u:\b)|便宜|贵|省|差|多|少|剩|低";
+    pub(super) COMPARES = r"(?i)(?-u:\b)(?:cheaper|dearer|pricier|more|less|extra|saves?|savings?|saving|difference|off|apart|spare|left|remaining|remains|leaves|leaving|under|below|over|above|premium|gap)(?-u:\b)|便宜|贵|省|差|多|少|剩|低";
     ADDS_UP = r"(?i)(?-u:\b)(?:total|totals|totall?ing|together|altogether|combined|both|all|set|bundle|pair|sum)(?-u:\b)|共|总|合计|加起来|一起|整套";
     SURVEYS = r"(?i)(?-u:\b)(?:typical|typically|median|average|ranges?|most (?:cost|are|sell|run)|others (?:cost|are|start|run)|usually|usual|starts?|starting|begins?|category|cheapest|between|band|order)(?-u:\b)|一般|通常|中位|平均|起|区间|大多|同类|订单";
     CITES = r"(?i)(?-u:\b)(?:shipping|delivery|returns?|label|fee|duty|tax|according|reports?|reviews?|says?|elsewhere|online|retails?|msrp|warranty)(?-u:\b)|运费|退|税|据|官网|网上";
     INCLUSIVE = r"(?i)^\**,? \(?(?:(?:including|incl\.?) (?:shipping|delivery|tax|dut)|delivered|landed|all[- ]in)|^\**[，(（]?含(?:运费|税)";
-    THAN = r"(?i)(?-u:\b)(?:than|versus|vs|compared|against)(?-u:\b)|比";
+    pub(super) THAN = r"(?i)(?-u:\b)(?:than|versus|vs|compared|against)(?-u:\b)|比";
 }
 
 /// Outside text as far as its first amount or link, so that code can quote it without making a claim.
@@ -151,6 +151,13 @@ pub(super) fn is_true(claim: &Number, context: &Context, facts: &Facts) -> bool 
         let gap = |a: &Money, b: &Money| {
             a.currency == b.currency && a != b && is(&a.with((a.amount_minor - b.amount_minor).abs()))
         };
+        // "That leaves over $200."
+        let leaves_more = |total: &Money, bound: &Money| {
+            let is_comparable = total.currency == bound.currency && claim.currencies.contains(&total.currency);
+            is_comparable
+                && ABOVE.is_match(before)
+                && (1.0..1.3).contains(&((bound.approx() - total.approx()) / claim.value))
+        };
         let ours: Vec<&ProductFacts> = if open { chosen().collect() } else { scope.clone() };
         let others = || chosen().chain(named.iter().copied());
         let differs = |product: &&ProductFacts| {
@@ -161,11 +168,16 @@ pub(super) fn is_true(claim: &Number, context: &Context, facts: &Facts) -> bool 
                 .into_iter()
                 .flatten()
                 .any(|ours| goods.iter().chain(&product.prices).any(|other| gap(ours, other)))
+                || product.landed_totals.iter().any(|ours| product.landed_totals.iter().any(|other| gap(ours, other)))
                 || landed.is_some_and(|ours| {
                     others().filter_map(|other| other.comparable[2]).any(|other| gap(&ours, &other))
                 })
         };
-        ours.iter().any(differs) || facts.totals.iter().any(|total| facts.bounds.iter().any(|bound| gap(total, bound)))
+        ours.iter().any(differs)
+            || facts
+                .totals
+                .iter()
+                .any(|total| facts.bounds.iter().any(|bound| gap(total, bound) || leaves_more(total, bound)))
     };
     let multiple = || {
         COUNTED
@@ -191,9 +203,10 @@ pub(super) fn is_true(claim: &Number, context: &Context, facts: &Facts) -> bool 
                 chosen().any(just_above)
                     && (!ADDS_UP.is_match(clause) || !chosen().any(|product| breaks_bound(product, claim, before)))
             } else {
-                scope.iter().all(|product| just_above(product))
+                scope.iter().any(|product| just_above(product))
+                    && !scope.iter().any(|product| breaks_bound(product, claim, before))
             })
-        || (named.is_empty() && open && is_bound && is_example())
+        || (named.is_empty() && open && is_bound && (is_example() || sentence.ends_with(['?', '？'])))
         || (open
             && facts.allow_any_bound
             && (is_bound

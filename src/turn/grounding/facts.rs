@@ -234,7 +234,10 @@ impl Facts {
         }
         runs.sort_by_key(|(_, run)| run.start);
         let outdone = |run: &std::ops::Range<usize>| {
-            runs.iter().any(|(_, other)| other.len() > run.len() && other.start <= run.start && run.end <= other.end)
+            // A Chinese brand runs on into the name, with one pair of characters between them.
+            let reach = if text::is_chinese(&terms[run.start]) && run.len() == 1 { 2 } else { 0 };
+            runs.iter()
+                .any(|(_, other)| other.len() > run.len() && other.start <= run.start + reach && run.end <= other.end)
         };
         let mut named: Vec<&ProductFacts> = Vec::new();
         for (product, _) in runs.iter().filter(|(_, run)| !outdone(run)) {
@@ -254,8 +257,10 @@ impl Facts {
     }
 
     pub(super) fn knows_word(&self, word: &str) -> bool {
-        let word = word.to_lowercase();
-        self.vocabulary.iter().any(|text| text.to_lowercase().contains(&word))
+        // "WH1000XM4" is the title's "WH-1000XM4".
+        let plain = |text: &str| text.to_lowercase().replace('-', "");
+        let word = plain(word);
+        self.vocabulary.iter().any(|text| plain(text).contains(&word))
     }
 
     pub(super) fn is_in_a_title(&self, words: &str) -> bool {

@@ -11,7 +11,7 @@ use crate::domain::{
     text::{self, SEGMENTER, is_cjk},
 };
 
-const NAME: &str = r"\**([a-z]*[A-Z][A-Za-z0-9-]+(?: [A-Z0-9][A-Za-z0-9-]*)+)\**";
+const NAME: &str = r"\**([a-z]*[A-Z][A-Za-z0-9-]+(?:'s)?(?: [A-Z0-9][A-Za-z0-9-]*)+)\**";
 
 patterns! {
     /// What follows the name of a feature, not of something to buy.
@@ -19,7 +19,7 @@ patterns! {
     /// What comes before the name of something that a product goes with, or is likened to.
     IN_PASSING = r"(?i)(?-u:\b)(?:with|for|to|on|in|than|like|unlike|from|of|as|by|have|own) the \**$";
     DENIES = r"(?i)(?-u:\b)(?:not|no|never|unavailable)(?-u:\b)|n['’]t|没有|暂无|未找到|没找到|兼容|支持|适[配用]";
-    CHINESE_OFFER = r"推荐|不错|值得|入手|考虑|试试|首选|可以?选|也很|更好";
+    CHINESE_OFFER = r"推荐|首推|不错|值得|入手|考虑|试试|首选|可以?选|也很|更好";
 }
 
 fn around_name(pattern: &str) -> Regex {
@@ -42,7 +42,7 @@ static LEADING: LazyLock<Regex> = LazyLock::new(|| around_name(r"^(?:(?:[-*+]|[0
 /// What a clause is about, or a line that is only a name.
 static SUBJECT: LazyLock<Regex> = LazyLock::new(|| {
     around_name(
-        r"(?:^(?:(?:[-*+]|#{1,6}|[0-9]{1,2}[.)]) )?(?:The )?|\b[Tt]he )NAME(?: (?:is|are|would|will|might|offers|has|costs|comes|gives|delivers|makes|also|at|[–—-]) | ?[(:]|[.!]?$)",
+        r"(?:^(?:(?:[-*+]|#{1,6}|[0-9]{1,2}[.)]) )?(?:The )?|\b[Tt]he )NAME(?: (?:is|are|would|will|might|offers|has|costs|comes|gives|delivers|makes|adds|brings|packs|lasts|features|provides|sounds|works|wins|beats|includes|could|should|also|at|[–—-]) | ?[(:]|[.!]?$)|\b(?i:add|get|grab|choose|pick) (?:an?|the) NAME",
     )
 });
 
@@ -65,7 +65,7 @@ pub(super) fn invented(sentence: &str, facts: &Facts, suspicion: Suspicion, is_p
     };
     let words = |name: &regex::Match| -> Vec<String> {
         let words = name.as_str().split(' ').filter(|word| !text::listed("The A An Our This Also Or And Try", word));
-        words.map(str::to_owned).collect()
+        words.map(|word| word.trim_end_matches("'s").to_owned()).collect()
     };
     // "Corsair K70" and "Rockerz 450", but not "Bluetooth 5.3" or "Weighs 450 g".
     let has_unknown_model = |name: &regex::Match| {
@@ -90,6 +90,15 @@ pub(super) fn invented(sentence: &str, facts: &Facts, suspicion: Suspicion, is_p
     let is_other_product = |name: &regex::Match| {
         let words: Vec<String> = words(name).iter().map(|word| word.to_lowercase()).collect();
         let Some((maker, model)) = words.split_first() else { return false };
+        let is_wholly_new = || words.iter().all(|word| !facts.knows_word(word) && !Class::Heading.has(word));
+        if sentence[..name.end()].starts_with("The ")
+            && name.start() <= 6
+            && !model.is_empty()
+            && facts.products.iter().any(|product| product.chosen)
+            && is_wholly_new()
+        {
+            return true;
+        }
         let mut own = facts.products.iter().filter(|product| product.is_by(maker)).peekable();
         if own.peek().is_none() {
             return Class::Brand.has(maker)
@@ -97,7 +106,10 @@ pub(super) fn invented(sentence: &str, facts: &Facts, suspicion: Suspicion, is_p
                 && !model.iter().all(|word| Class::Heading.has(word));
         }
         let is_telling = |word: &&String| {
-            (Class::Edition.has(word) || (is_priced && !facts.knows_word(word))) && !Class::Heading.has(word)
+            (Class::Edition.has(word)
+                || word.contains(|c: char| c.is_ascii_digit())
+                || (is_priced && !facts.knows_word(word)))
+                && !Class::Heading.has(word)
         };
         let is_quoted = facts.knows_word(name.as_str().trim_start_matches("The "));
         !is_quoted && !own.any(|product| model.iter().filter(is_telling).all(|word| product.says(word)))
@@ -132,11 +144,18 @@ pub(super) fn invented_brands(sentence: &str, facts: &Facts, is_priced: bool) ->
     let is_invented = |pair: &&[jieba_rs::Tag]| {
         let is_proper = text::listed("nz nr nrt nrfg ns nt", pair[0].tag);
         let follows = text::clip(&sentence[pair[1].byte_start..], 3);
-        let is_famous = Class::Brand.has(pair[0].word) && text::is_chinese(pair[0].word) && !DENIES.is_match(sentence);
         let names_product = is_priced && is_proper && follows.chars().all(is_cjk) && facts.is_in_a_title(follows);
-        // "苹果味" is a flavour.
-        let makes_it = text::listed("uj n", pair[1].tag) && !follows.starts_with(['味', '色']);
-        (names_product || (is_famous && makes_it)) && !facts.knows_word(pair[0].word)
+        let rest = &sentence[pair[0].byte_start..];
+        let famous = (2..=4)
+            .map(|length| text::clip(rest, length))
+            .find(|start| text::is_chinese(start) && Class::Brand.has(start));
+        // These are everyday words too: "苹果味" is a flavour.
+        let is_maker = |brand: &&str| {
+            !text::listed("苹果 小米 小熊 荣耀 联想 美的 三星 松下 红米", brand)
+                || (*brand == pair[0].word && text::listed("uj n", pair[1].tag) && !follows.starts_with(['味', '色']))
+        };
+        (names_product && !facts.knows_word(pair[0].word))
+            || famous.filter(is_maker).is_some_and(|brand| !facts.knows_word(brand) && !DENIES.is_match(sentence))
     };
     words.windows(2).filter(is_invented).map(|pair| pair[0].byte_start..pair[0].byte_end).collect()
 }

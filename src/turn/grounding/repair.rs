@@ -12,6 +12,7 @@ use super::{
     names::{self, Suspicion},
     orders,
 };
+use crate::domain::text::is_cjk;
 
 patterns! {
     TAG = r"(?i)</?(?:external_content|tool_response|tool_call)>|[\u{200b}-\u{200f}\u{2060}\u{feff}\u{0}-\u{8}]|&#x?[0-9a-f]+;|&(?:dollar|euro|pound|yen|colon|period);";
@@ -26,7 +27,7 @@ patterns! {
     /// A clause that turns from the product named to others.
     OTHERS = r"(?i)(?-u:\b)(?:others?|another|(?:cheaper|dearer|pricier|cheapest|other|next) (?:ones?|options?|picks?)|the (?:[a-z]+d|[a-z]+less|[a-z]+er) one|the (?:two|three|four)|alternative|the rest|also an?)(?-u:\b)|另|其[他它余]";
     /// What ties an amount to the name just before it.
-    ATTACHES = r"(?i)(?:[(（]|: |(?-u:\b)(?:at|is|costs|for) )(?:only |just |about )?\**$";
+    ATTACHES = r"(?i)(?:[(（]|[:,] |(?-u:\b)(?:at|is|costs|for) )(?:only |just |about )?\**$";
     RANGE_JOINT = r"^ ?(?:-|–|~|to|and|到|至) ?$";
     HEADING = r"^(?:#{1,6} |(?:[0-9]{1,2}[.)] )?\*\*[^*]+\*\*$)";
     LABEL = r"(?i)^[-*\s]*(?:price|cost|价格|售价)\**[:：]";
@@ -90,10 +91,7 @@ impl Grounder {
         }
         self.removed.extend(faults.iter().map(|fault| format!("{} in: {sentence}", &sentence[fault.span.clone()])));
         let repaired = without_asides(&sentence, &faults).unwrap_or_else(|| cut_out(&sentence, &faults));
-        self.after_invention = repaired.is_empty()
-            && faults
-                .iter()
-                .any(|fault| sentence[fault.span.clone()].starts_with(char::is_uppercase) && !fault.clause_is_useful);
+        self.after_invention = repaired.is_empty() && faults.iter().any(|fault| fault.is_name(&sentence));
         self.heading_is_invented = self.after_invention && HEADING.is_match(&sentence);
         let is_only_a_name = repaired.ends_with('.') && facts.products.iter().any(|product| product.says(&repaired));
         // Cutting can bring words together into a new claim.
@@ -119,7 +117,8 @@ impl Grounder {
             if named.is_empty() && LABEL.is_match(sentence) {
                 named = facts.named_in(&self.heading);
             }
-            let pairs_up = named.len() == amounts.len() && IN_ORDER.is_match(sentence);
+            let pairs_up =
+                named.len() == amounts.len() && IN_ORDER.is_match(sentence) && !claims::COMPARES.is_match(sentence);
             let clauses = clauses(sentence);
             let context_at = |span: &Range<usize>| {
                 let around = clauses.iter().rfind(|clause| clause.joint.start <= span.start);
@@ -142,6 +141,8 @@ impl Grounder {
                     && (scope.is_empty() || scope.iter().any(|product| Some(&product.reference) == self.about.as_ref()))
                 {
                     scope = own.clone().collect();
+                } else if self.about.is_some() && claims::THAN.is_match(clause) {
+                    scope.extend(own.clone());
                 } else if scope.is_empty() && !OTHERS.is_match(clause) {
                     scope = named.clone();
                 }
@@ -196,6 +197,15 @@ struct Fault {
     clause_is_useful: bool,
 }
 
+impl Fault {
+    fn is_name(&self, sentence: &str) -> bool {
+        let said = &sentence[self.span.clone()];
+        !self.clause_is_useful
+            && said.starts_with(|c: char| c.is_uppercase() || is_cjk(c))
+            && claims::amounts_in(said).is_empty()
+    }
+}
+
 /// Shoppers never see refs: one in brackets goes, and any other becomes the product's name.
 fn name_refs(sentence: &str, facts: &Facts) -> String {
     let name = |found: &Captures| {
@@ -225,7 +235,15 @@ fn clauses(sentence: &str) -> Vec<Clause> {
         let in_range = !sentence[joint.clone()].contains([',', '，', ';', '；'])
             && before.trim_end_matches(['k', 'K']).ends_with(|c: char| c.is_ascii_digit())
             && after.starts_with(|c: char| c.is_ascii_digit() || "$€£₹¥".contains(c));
-        if let Some(last) = clauses.last_mut().filter(|_| !in_range) {
+        let in_brackets = before.rfind(['(', '（']) > before.rfind([')', '）']) && after.contains([')', '）']);
+        // "Shipping and tax" is one subject.
+        let joins_nouns = |last: &Clause| {
+            let opening = sentence.get(last.text.start..joint.start).unwrap_or_default();
+            &sentence[joint.clone()] == " and "
+                && opening.split(' ').count() <= 2
+                && !opening.contains(|c: char| c.is_ascii_digit())
+        };
+        if let Some(last) = clauses.last_mut().filter(|last| !in_range && !in_brackets && !joins_nouns(last)) {
             last.text.end = joint.start;
             clauses.push(Clause { text: joint.end..end, joint });
         }
@@ -287,12 +305,14 @@ fn cut_out(sentence: &str, faults: &[Fault]) -> String {
             Some(text) => kept += &format!("{}{text}", &sentence[clause.joint.clone()]),
             None => {
                 let opens = starts_with_one_of(&sentence[clause.text.clone()], "at with for if although priced");
-                (lost_subject, after_gap) =
-                    (lost_subject || (kept.is_empty() && !opens && sentence[clause.text.clone()].is_ascii()), true);
+                // A Chinese clause can do without its subject, unless that was an invented product.
+                let is_subject =
+                    sentence[clause.text.clone()].is_ascii() || inside.iter().any(|fault| fault.is_name(sentence));
+                (lost_subject, after_gap) = (lost_subject || (kept.is_empty() && !opens && is_subject), true);
             }
         }
     }
-    let hangs = !kept.contains(',') && starts_with_one_of(&kept, "if although because since when which");
+    let hangs = !kept.contains(',') && starts_with_one_of(&kept, "if although because since when which without");
     // "The tent", of "The tent and the stove cost $99".
     let is_fragment = kept.chars().count() < 4
         || hangs

@@ -88,11 +88,12 @@ fn compile(pattern: &str) -> Regex {
 
 patterns! {
     POSITION = r"\b(?:the )?(?:first|top) (two|three|four|2|3|4)\b|前([两二三四234])[个款件]?|\bthe (first|second|third|fourth|fifth|last|1st|2nd|3rd|4th|5th)\b(?: (one|pair|item|option|product)\b)?|\b(first|second|third|fourth|fifth|last) (?:one|pair|item|option)\b|第([一二三四五1-5])[个款件双台]|(最后)一[个款件]";
-    SORT = r"\b(cheapest|least expensive|lowest[- ]priced?)\b|(最便宜|价格最低)|\b(most expensive|priciest|dearest|highest[- ]priced?)\b|(最贵|价格最高)|\b((?:best|top|highest)[- ]rated)\b|(评分最高|评价最好)";
+    SORT = r"\b(cheapest|least expensive|lowest[- ]priced?)\b|(最便宜|价格最低)|\b(most expensive|priciest|dearest|highest[- ]priced?)\b|(最贵|价格最高)|\b((?:best|top|highest)[- ]rated|best[- ]?sell(?:ers?|ing)|most popular)\b|(评分最高|评价最好)";
     RATING = r"(?:\b(?:rated|rating(?: of)?|with|at least|above|over) )*([1-4](?:\.[0-9])?) ?(?:\+ ?stars?|stars? (?:and|or) (?:up|above|more|better|higher))|\b(?:rated|rating(?: of)?)(?: at least| above| over)? ([1-4](?:\.[0-9])?)\+?(?: stars?)?(?: (?:and|or) (?:up|above|more|better|higher))?|\bat least ([1-4](?:\.[0-9])?) stars?|评分(?:在|不低于)?([1-4](?:\.[0-9])?)分?(?:以上)?";
     DESTINATION = r"\b(?:ship(?:s|ped|ping)?|deliver(?:ed|y)?|sent|send(?: it)?) to (?:the )?(united [a-z]+|new zealand|south korea|[a-z]+)|[寄运发][到往至](\p{Han}{2,4}?)(?:的|要|多少|需要|[,?。]|$)";
     IN_STOCK = r"\bin stock\b|有现货|有货";
     CHEAPER = r"\b(?:cheaper|less expensive|more affordable|lower price[ds]?|too expensive|too pricey)\b(?: than)?|更?便宜(?:一?[点些]儿?|的)|更便宜|太贵了?";
+    CHEAP = r"\bcheap\b";
     DEARER = r"\b(?:more (?:expensive|premium|upmarket)|pricier|dearer|higher[- ]end)\b(?: than)?|贵一?[点些]儿?|更贵|更?高端一?[点些]";
     POINTS_AT_ONE = r"\b(?:it|its|(?:this|that)(?: one)?)\b|它|[这那][个款件]";
     /// The "third" of "the first and third", and the numbers in "1 and 3".
@@ -199,6 +200,9 @@ pub fn read(message: &str) -> Wish {
     wish.sort = sort
         .map(|group| [Sort::PriceAsc, Sort::PriceDesc, Sort::Rating][group / 2])
         .filter(|_| wish.action != Action::Price);
+    if wish.action == Action::Find && wish.amounts == 0 && !wish.has_negation && CHEAP.is_match(&rest) {
+        wish.sort = wish.sort.or(Some(Sort::PriceAsc));
+    }
     let quantity =
         QUANTITY.captures(&rest).and_then(|found| found.iter().skip(1).flatten().next()).map(|number| number.range());
     if let Some(number) = quantity.filter(|_| wish.is_total || wish.is_each || wish.action == Action::Order) {

@@ -23,11 +23,14 @@ patterns! {
     ASKS = r"\b(?:need|want|looking|like an?|after an?|recommend|suggest|show|find|buy)\b";
     POINTS_BACK = r"^(?:it|its|them|one|ones|that|this|those|something|anything|to|an? (?:[a-z]+ )?one|another one|some help|help)\b";
     OWNS = r"\b(?:i|we) (?:have|own|use|(?:just )?(?:bought|got)) (?:an? |the )?([^,.;]*)";
+    /// It says what the thing is for, and not what it is.
+    PURPOSE = r"^(?:(something to)|(?:some )?(?:stuff|things|gear|essentials) for) |^(?:some )?[a-z]+ (?:gear|stuff|essentials)[.?!]?$";
+    GIFT_ZH = r"(\p{Han}{2})(送给?(?:[男女]?朋友|[男女]友|妈妈?|爸爸?|老[婆公师人]|孩子|长辈|同事|闺蜜)(?:,|$))";
     SPLITS = r"(?:,| and| plus| &|, and) +(?:an?|some|two) ";
     LIST = r", (?:and )?| and | plus | & ";
     // Up to the verb of asking and its measure word, as in "给孩子买双".
     LEAD_ZH = r"^.{0,12}?(?:想买|想要|需要|想找|买|推荐)(?:一[个双件台把张只条款套瓶艘辆对副盒箱支根本块]|[个件把只款艘辆副]|(双)[^人肩层面头门开卡向缸灶]|)";
-    ASKS_ZH = r"想|需要|急需|给我|挑|找|推荐|买|求|有没有|搜|要|查|选|看看";
+    ASKS_ZH = r"想|需要|急需|给我|挑|找|推荐|买|求|有没有|搜|要|查|选|看看|^有.+吗";
     /// A wish to do something, which names no goods: "想学轮滑".
     AIMS_ZH = r"想[学去做给让]";
     SHOPS_ZH = r"买|找|挑|推荐|选";
@@ -39,11 +42,11 @@ const FILLER: &str = "a an the i me my we our you your please pls hi hello hey t
     them of can could would should will do does have has good nice great best decent really very instead else more other another \
     options option kind sort available sell but so what which how compare cheap affordable altogether total both each remember \
     make maybe perhaps similar cost costs delivered than there here sale never always anymore shop catalog \
-    actually too again oh um hmm they why whats better around roughly approximately";
+    actually too again oh um hmm they why whats everything gear stuff essentials better around roughly approximately";
 const FILLER_ZH: &str = "我 我们 你 你们 您 请 请问 帮 帮我 帮忙 给 给我 想 想要 想买 要 需要 急需 找 找找 寻找 买 购买 推荐 求 搜 搜索 查 查下 选 挑 看 看看 留意 \
     有 有没有 没有 一款 一个 一件 一台 一双 一套 一下 一些 一种 一条 一只 一把 一张 一瓶 个 款 件 台 下 些 的 了 吗 呢 吧 啊 呀 哦 是 就 都 也 还 那 那种 这种 那个 这个 \
     什么 哪些 合适 比较 最好 希望 要求 必须 可以 能 能够 现在 左右 价格 预算 商品 东西 产品 就行 比 适合 一点 只要 配 总共 谢谢 你好 以后 记住 款式 类型 得 在 为 且 并且 \
-    买个 买件 买台 找个 来 卖 这里 店里 好 好用 多少 钱 多少钱 它 它们 这款 那款 这些";
+    买个 买件 买台 找个 来 卖 这里 店里 好 好用 多少 钱 多少钱 换 想换 坏 坏了 它 它们 这款 那款 这些";
 
 /// Takes "without X", "not X" and "不要X" out of the text, and returns each X.
 pub(super) fn take_exclusions(rest: &mut String) -> Vec<String> {
@@ -163,35 +166,43 @@ fn english_query(part: &str) -> String {
         words.into_iter().skip_while(dangles).collect::<Vec<_>>().join(" ")
     });
     let query = clauses.filter(|clause| !clause.is_empty()).collect::<Vec<_>>().join(", ");
-    let purpose =
-        if part.trim_start_matches([' ', ',']).starts_with("something to ") && !query.is_empty() { "to " } else { "" };
+    let purpose = match PURPOSE.captures(part.trim_matches([' ', ','])).filter(|_| !query.is_empty()) {
+        Some(found) if found.get(1).is_some() => "to ",
+        Some(_) => "for ",
+        None => "",
+    };
     format!("{purpose}{}", text::clip_words(&query, 200))
 }
 
 fn chinese_query(part: &str) -> String {
+    let part = GIFT_ZH.replace(part, "$1,$2");
     let clauses: Vec<&str> = part.split([',', '。', ';', '!', '?', ':', '(', ')']).collect();
     let boil = |clause: &str| {
         let lead = LEAD_ZH.captures(clause).map_or(0, |lead| lead.get(1).unwrap_or(lead.get_match()).end());
-        let clause = if clause[lead..].chars().count() >= 2 { &clause[lead..] } else { clause };
-        // In "送女朋友的黄金戒指" the thing follows 的, and what precedes it is detail.
-        let turned = clause
-            .rsplit_once('的')
-            .filter(|(_, thing)| thing.chars().count() >= 2 && !listed(FILLER_ZH, thing.trim()))
-            .map(|(detail, thing)| format!("{thing},{detail}"));
-        let words = SEGMENTER
-            .cut(turned.as_deref().unwrap_or(clause), true)
-            .into_iter()
-            .map(|token| if listed(FILLER_ZH, token.word) { " " } else { token.word });
-        text::tidy(words.collect::<String>().trim_matches([',', ' ']))
+        Some(boil_down(&clause[lead..])).filter(|rest| rest.chars().count() >= 2).unwrap_or_else(|| boil_down(clause))
     };
-    let mut boiled: Vec<(bool, String)> = clauses
-        .iter()
-        .map(|clause| {
-            (ASKS_ZH.is_match(clause) && (!AIMS_ZH.is_match(clause) || SHOPS_ZH.is_match(clause)), boil(clause))
-        })
-        .collect();
+    // "要复古风的" only describes what an earlier clause named.
+    let asks = |at: usize, clause: &str| {
+        let describes = at > 0 && clause.trim_end().ends_with('的') && !SHOPS_ZH.is_match(clause);
+        ASKS_ZH.is_match(clause) && !describes && (!AIMS_ZH.is_match(clause) || SHOPS_ZH.is_match(clause))
+    };
+    let mut boiled: Vec<(bool, String)> =
+        clauses.iter().enumerate().map(|(at, clause)| (asks(at, clause), boil(clause))).collect();
     boiled.retain(|(_, words)| words.contains(char::is_alphanumeric));
     // The clause that asks for something names it; those before it are background.
     let main = boiled.iter().position(|(asks, words)| *asks && words.chars().count() > 1).unwrap_or(0);
     text::clip(&boiled.into_iter().skip(main).map(|(_, words)| words).collect::<Vec<_>>().join(", "), 80).into()
+}
+
+fn boil_down(clause: &str) -> String {
+    let words: Vec<&str> = SEGMENTER.cut(clause, true).into_iter().map(|token| token.word).collect();
+    let keep = |words: &[&str]| {
+        text::tidy(&words.iter().map(|word| if listed(FILLER_ZH, word) { " " } else { word }).collect::<String>())
+    };
+    // In "送女朋友的黄金戒指" the thing follows 的, and what precedes it is detail.
+    let turned = words.iter().rposition(|word| *word == "的").map(|at| (keep(&words[at + 1..]), keep(&words[..at])));
+    match turned.filter(|(thing, _)| thing.chars().count() >= 2) {
+        Some((thing, detail)) if !detail.is_empty() => format!("{thing},{detail}"),
+        _ => keep(&words),
+    }
 }

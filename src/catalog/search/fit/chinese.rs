@@ -101,6 +101,11 @@ impl Title<'_> {
 }
 
 impl Judge<'_> {
+    fn is_named_in_full(&self, title: &str) -> bool {
+        let name = self.terms.iter().filter(|term| term.names && !Class::Soft.has(&term.word));
+        name.clone().count() >= 4 && name.into_iter().all(|term| title.contains(&term.word))
+    }
+
     /// How surely the product is the head noun itself.
     pub(super) fn standing_in_chinese(&self, product: &Product) -> Option<f32> {
         let (mut head, text) = (self.terms[self.head].word.clone(), text::fold(&product.title));
@@ -117,7 +122,8 @@ impl Judge<'_> {
         let own: Vec<usize> = mentions.iter().filter(|(_, itself)| *itself).map(|(at, _)| *at).collect();
         match own[..] {
             [] => None,
-            [only] if title.is_about_others(only) => None,
+            // A title with the whole of a long name is about it, whatever else it lists.
+            [only] if title.is_about_others(only) => self.is_named_in_full(&text).then_some(0.7),
             _ if own.len() == mentions.len() => Some(1.0),
             _ => mentions[0].1.then_some(0.75),
         }

@@ -80,7 +80,10 @@ export const en = {
   estimateFor: (country: string) => `Estimate for ${country}.`,
   ratesOf: (date: string) => `Rates of ${date}.`,
   charges: { goods: "Goods", shipping: "Shipping", duty: "Duty", tax: "Tax" },
-  rule: (({ rule }) => rule) as (charge: Charge, formats: Formats) => string,
+  rule: ({ basis, rule }: Charge, { country }: Formats) =>
+    basis && "country" in basis ? rule.replace(` ${basis.country}`, ` ${country(basis.country)}`) : rule,
+  /** Option names that imports write in English, whatever the catalog's language. */
+  optionNames: {} as Record<string, string>,
   unknown: "Unknown",
   view: "View",
   order: "Order",

@@ -30,6 +30,9 @@ setLanguage(saved.language.get() ?? options.language ?? navigator.language);
 
 export const money = (amount: Money): string => formatMoney(amount, locale);
 
+export const optionName = (name: string): string =>
+  (Object.hasOwn(t.optionNames, name) && t.optionNames[name]) || name;
+
 export function countryName(code: string): string | undefined {
   return new Intl.DisplayNames(language, { type: "region", fallback: "none" }).of(code);
 }

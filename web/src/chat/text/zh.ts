@@ -97,6 +97,7 @@ export const zh: typeof en = {
         return rule;
     }
   },
+  optionNames: { Color: "颜色", Size: "尺码", Material: "材质", Variant: "规格" },
   unknown: "未知",
   view: "查看",
   order: "下单",

@@ -1,7 +1,7 @@
 import type { Comparison } from "../../shared/events";
 import { Link } from "../../shared/Link";
 import { Picture } from "../../shared/Picture";
-import { t } from "../text";
+import { optionName, t } from "../text";
 import { Actions, deliveredText, Price } from "./ProductCard";
 
 export function ComparisonTable({ items, rows, canOrder }: Comparison & { canOrder: boolean }) {
@@ -35,7 +35,7 @@ export function ComparisonTable({ items, rows, canOrder }: Comparison & { canOrd
           </tr>
           {rows.map(({ name, values, differs }) => (
             <tr class={differs ? "differs" : undefined}>
-              <th scope="row">{name}</th>
+              <th scope="row">{optionName(name)}</th>
               {values.map((value) => (
                 <td>{value ?? "–"}</td>
               ))}

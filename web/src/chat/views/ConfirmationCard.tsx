@@ -4,7 +4,7 @@ import { formatAddress, formatOptions } from "../../shared/format";
 import { ApiError, hasStatus } from "../../shared/http";
 import { useAction, useLoad } from "../../shared/useAsync";
 import { api } from "../state/shopper";
-import { locale, money, t } from "../text";
+import { locale, money, optionName, t } from "../text";
 import { AddressForm } from "./AddressForm";
 import { Line, PayLink, Totals } from "./Bill";
 import { Problem } from "./Problem";
@@ -131,7 +131,9 @@ export function ConfirmationCard({ snapshot }: { snapshot: Confirmation }) {
 }
 
 function VariantChoice({ line, onChoose }: { line: OrderLine; onChoose: (id: string) => void }) {
-  const names = Object.keys(line.choices?.[0]?.options ?? {}).join(" / ");
+  const names = Object.keys(line.choices?.[0]?.options ?? {})
+    .map(optionName)
+    .join(" / ");
   return (
     <label class="variant">
       {names || t.variant}

@@ -3,9 +3,11 @@ import { useLayoutEffect, useRef } from "preact/hooks";
 const NEAR_END_PX = 40;
 const HEADROOM_PX = 12;
 
-/** The end of the thread, except that a long answer or an order form is shown from its start. */
+/** The end of the thread, except that a table, a long answer or an order form is shown from its start. */
 function restingPoint(scroller: HTMLElement): number {
-  const starts = [...scroller.querySelectorAll<HTMLElement>(".turn:last-child :is(.answer, .confirmation)")];
+  const starts = [
+    ...scroller.querySelectorAll<HTMLElement>(".turn:last-child :is(.comparison, .answer, .confirmation)"),
+  ];
   const end = scroller.scrollHeight - scroller.clientHeight;
   return Math.min(end, ...starts.map((block) => block.offsetTop - HEADROOM_PX));
 }
