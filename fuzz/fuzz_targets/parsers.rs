@@ -3,8 +3,11 @@
 
 #![no_main]
 
+use std::sync::LazyLock;
+
 use cartwright::{
     catalog::import::price::{Mark, Written},
+    domain::{money::Rates, product::Card},
     model::stream::Assembler,
     turn::{
         grounding::{Facts, Grounder},
@@ -12,6 +15,20 @@ use cartwright::{
         rules,
     },
 };
+
+static FACTS: LazyLock<Facts> = LazyLock::new(|| {
+    let card = |(at, title): (usize, &str)| {
+        let price = serde_json::json!({"amount_minor": 3900 + 2000 * at, "currency": "USD"});
+        let card = serde_json::json!({
+            "id": title, "ref": format!("p{}", at + 1), "shop": "shop", "source_id": title, "title": title,
+            "price": price, "orderable": true, "variants": [{"id": "v", "options": {}, "price": price}],
+        });
+        serde_json::from_value(card).expect("a card")
+    };
+    let cards: Vec<Card> =
+        ["Steel kettle", "Aurora X200 laptop", "听屿 静海 耳机"].into_iter().enumerate().map(card).collect();
+    Facts::new(&cards, &cards, 1, &Rates::default())
+});
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let Some((cut, bytes)) = bytes.split_first() else { return };
@@ -31,8 +48,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         let _ = (price.evidence(), price.amount(Mark::Point), price.amount(Mark::Comma));
     }
 
-    let (facts, mut grounder) = (Facts::default(), Grounder::about(cut.is_multiple_of(2).then_some("p1")));
-    let _ = (grounder.push(&facts, head), grounder.push(&facts, tail), grounder.finish(&facts));
+    let (facts, mut grounder) = (&*FACTS, Grounder::about(cut.is_multiple_of(2).then_some("p1")));
+    let _ = (grounder.push(facts, head), grounder.push(facts, tail), grounder.finish(facts));
 
     rules::read(&text);
 });

@@ -57,7 +57,7 @@ impl Grounder {
     /// Takes more text and returns what may now be shown.
     pub fn push(&mut self, facts: &Facts, text: &str) -> String {
         let mut passed = String::new();
-        for part in text.split_inclusive(['>', ' ', '\n', '。', '！', '？']) {
+        for part in text.split_inclusive(['>', ' ', '\n', '。', '！', '？', '，']) {
             self.held += part;
             if part.ends_with('>')
                 && let Some((start, opens)) =
@@ -104,6 +104,11 @@ impl Grounder {
 fn ends_sentence(held: &str) -> bool {
     if held.ends_with(['\n', '。', '！', '？']) {
         return !held.trim_end().ends_with(['$', '€', '£', '¥', '₹']);
+    }
+    // Text with no long word to break after must still be broken somewhere.
+    if held.len() > 2 * LONGEST_SENTENCE && held.trim_end().ends_with([',', ';', '，']) && held.ends_with([' ', '，'])
+    {
+        return true;
     }
     let Some(text) = held.strip_suffix(' ') else { return false };
     let last_word = text.rsplit(' ').next().unwrap_or_default();
