@@ -92,3 +92,10 @@ proptest! {
         prop_assert!(!ground(&parts.concat()).contains("$777"));
     }
 }
+
+#[test]
+fn a_model_stuck_on_one_phrase_loses_its_amounts_but_not_its_words() {
+    assert_eq!(ground(&"$39 and ".repeat(2000)), "");
+    let words = "and so on ".repeat(2000);
+    assert_eq!(ground(&words), words.trim());
+}

@@ -233,11 +233,14 @@ impl Facts {
             }
         }
         runs.sort_by_key(|(_, run)| run.start);
+        let mut longest_from = vec![0; terms.len() + 2];
+        runs.iter().for_each(|(_, run)| longest_from[run.start] = longest_from[run.start].max(run.len()));
+        let longest = longest_from.iter().copied().max().unwrap_or(0);
         let outdone = |run: &std::ops::Range<usize>| {
             // A Chinese brand runs on into the name, with one pair of characters between them.
             let reach = if text::is_chinese(&terms[run.start]) && run.len() == 1 { 2 } else { 0 };
-            runs.iter()
-                .any(|(_, other)| other.len() > run.len() && other.start <= run.start + reach && run.end <= other.end)
+            let mut starts = run.start.saturating_sub(longest)..=run.start + reach;
+            starts.any(|start| longest_from[start] > run.len() && run.end <= start + longest_from[start])
         };
         let mut named: Vec<&ProductFacts> = Vec::new();
         for (product, _) in runs.iter().filter(|(_, run)| !outdone(run)) {

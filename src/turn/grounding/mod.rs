@@ -14,7 +14,7 @@ pub use facts::Facts;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
-use crate::domain::text::listed;
+use crate::domain::{amounts::currencies_for, text::listed};
 
 /// Text with no sentence end is checked in stretches of this size, so that work stays linear.
 const LONGEST_SENTENCE: usize = 2000;
@@ -105,14 +105,15 @@ fn ends_sentence(held: &str) -> bool {
     if held.ends_with(['\n', '。', '！', '？']) {
         return !held.trim_end().ends_with(['$', '€', '£', '¥', '₹']);
     }
-    // Text with no long word to break after must still be broken somewhere.
-    if held.len() > 2 * LONGEST_SENTENCE && held.trim_end().ends_with([',', ';', '，']) && held.ends_with([' ', '，'])
-    {
+    if held.len() > LONGEST_SENTENCE && held.ends_with('，') {
         return true;
     }
     let Some(text) = held.strip_suffix(' ') else { return false };
     let last_word = text.rsplit(' ').next().unwrap_or_default();
-    if held.len() > LONGEST_SENTENCE && last_word.len() > 5 && last_word.chars().all(char::is_alphabetic) {
+    // Never inside an amount, so not after a number or a word such as "Rs".
+    let is_plain =
+        || last_word.ends_with(|c: char| c.is_alphabetic() || c == ',') && currencies_for(last_word).is_empty();
+    if held.len() > LONGEST_SENTENCE && (last_word.len() > 5 || held.len() > 2 * LONGEST_SENTENCE) && is_plain() {
         return true;
     }
     let word = last_word.trim_end_matches([')', '"', '”', '*', '_']);

@@ -1,7 +1,7 @@
 //! Takes the false parts out of a sentence and leaves it readable.
 //! It removes the least that it can: a phrase, else a clause, else the sentence.
 
-use std::{ops::Range, sync::LazyLock};
+use std::{cell::LazyCell, ops::Range, sync::LazyLock};
 
 use regex::{Captures, Regex};
 
@@ -12,7 +12,7 @@ use super::{
     names::{self, Suspicion},
     orders,
 };
-use crate::domain::text::is_cjk;
+use crate::domain::text::{clip, is_cjk};
 
 patterns! {
     TAG = r"(?i)</?(?:external_content|tool_response|tool_call)>|[\u{200b}-\u{200f}\u{2060}\u{feff}\u{0}-\u{8}]|&#x?[0-9a-f]+;|&(?:dollar|euro|pound|yen|colon|period);";
@@ -35,6 +35,9 @@ patterns! {
     ASIDE = r" ?[(（][^()（）]{1,60}[)）]";
     NUMBERED = r"^[0-9]{1,2}[.)] ";
 }
+
+/// A sentence with more is a model repeating itself, and judging each would take their square.
+const MAX_AMOUNTS: usize = 40;
 
 struct Clause {
     /// From the end of the clause before.
@@ -102,6 +105,9 @@ impl Grounder {
         let links: Vec<Range<usize>> = LINK.find_iter(sentence).map(|link| link.range()).collect();
         let mut amounts = claims::amounts_in(sentence);
         amounts.retain(|amount| !links.iter().any(|link| link.contains(&amount.span.start)));
+        if amounts.len() + links.len() > MAX_AMOUNTS {
+            return vec![Fault { span: 0..sentence.len(), clause_is_useful: false }];
+        }
         let mut faults = Vec::new();
         let prices_a_stranger = !amounts.is_empty()
             && self.about.is_none()
@@ -112,7 +118,7 @@ impl Grounder {
             let own = facts.products.iter().filter(|product| Some(&product.reference) == self.about.as_ref());
             let mut named: Vec<&ProductFacts> = facts.named_in(sentence);
             if named.is_empty() && REFERS_BACK.is_match(sentence) {
-                named = facts.named_in(crate::domain::text::clip(&self.previous, 300));
+                named = facts.named_in(clip(&self.previous, 300));
             }
             if named.is_empty() && LABEL.is_match(sentence) {
                 named = facts.named_in(&self.heading);
@@ -160,10 +166,11 @@ impl Grounder {
         }
         let unknown_refs =
             REF.find_iter(sentence).filter(|found| !facts.knows_word(found.as_str())).map(|found| found.range());
+        let discounted = LazyCell::new(|| facts.named_in(sentence));
         let unsupported = |offer: &regex::Match| {
             let claimed = offer.as_str().split_once('%').and_then(|(percent, _)| percent.parse::<f64>().ok());
-            let named = facts.named_in(sentence);
-            let mut meant = if named.is_empty() { facts.products.iter().collect() } else { named }.into_iter();
+            let mut meant =
+                if discounted.is_empty() { facts.products.iter().collect() } else { discounted.clone() }.into_iter();
             // "Over 60% off" is true at 64%.
             let is_near = |real: f64| claimed.is_some_and(|claimed| (-1.0..5.0).contains(&(real - claimed)));
             !(facts.knows_word(offer.as_str()) || meant.any(|product| product.percent_off.is_some_and(is_near)))
@@ -199,7 +206,7 @@ struct Fault {
 
 impl Fault {
     fn is_name(&self, sentence: &str) -> bool {
-        let said = &sentence[self.span.clone()];
+        let said = clip(&sentence[self.span.clone()], 40);
         !self.clause_is_useful
             && said.starts_with(|c: char| c.is_uppercase() || is_cjk(c))
             && claims::amounts_in(said).is_empty()
