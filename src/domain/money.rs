@@ -24,6 +24,10 @@ impl Currency {
         self.0.exponent().unwrap_or(0).into()
     }
 
+    pub fn is_used_in(self, country: &str) -> bool {
+        country.parse().is_ok_and(|country| self.0.used_by().contains(&country))
+    }
+
     pub fn number(self) -> u16 {
         self.0.numeric()
     }

@@ -69,6 +69,14 @@ impl Store {
         Ok(())
     }
 
+    /// PostgreSQL would otherwise plan for the table's old size until its autovacuum comes round.
+    pub async fn note_many_products(&self) -> Result<()> {
+        if let Engine::Sqlite(_) = self.0 {
+            return Ok(());
+        }
+        self.read().await?.run("ANALYZE products", args![]).await.map(drop)
+    }
+
     /// A consistent copy of the embedded database.
     pub async fn backup(&self, to: &Path) -> Result<()> {
         let Engine::Sqlite(_) = self.0 else {

@@ -24,7 +24,12 @@ pub(super) enum Link {
 pub(super) async fn connect(url: &str) -> Result<PgPool> {
     // The pool retries a refused connection and then reports only a timeout, so ask once directly.
     drop(<PgConnection as sqlx::Connection>::connect(url).await?);
-    Ok(PgPoolOptions::new().max_connections(16).acquire_timeout(Duration::from_secs(3)).connect(url).await?)
+    let options = PgPoolOptions::new().max_connections(16).acquire_timeout(Duration::from_secs(3));
+    // Every query here is short, and compiling one takes a hundred times as long as running it.
+    let options = options.after_connect(|connection, _| {
+        Box::pin(async move { sqlx::Executor::execute(connection, "SET jit = off").await.map(drop) })
+    });
+    Ok(options.connect(url).await?)
 }
 
 pub(super) async fn listen(pool: &PgPool, heard: impl Fn(&str)) {

@@ -21,8 +21,10 @@ impl Tools {
         let groups: Vec<String> = products.iter().filter_map(|product| product.group.clone()).collect();
         let members = self.catalog.products_in_groups(&groups).await?;
         let rates = self.catalog.rates();
-        // Delivered prices stand side by side, so all are in one currency.
-        let currency = currency.or(products.first().map(|first| first.price.currency));
+        // Delivered prices stand side by side, so all are in one currency: the destination's, if any product is.
+        let sold_in = || products.iter().map(|product| product.price.currency);
+        let local = sold_in().find(|currency| ship_to.is_some_and(|to| currency.is_used_in(to)));
+        let currency = currency.or(local).or(sold_in().next());
         let prices = |card: &Priced| {
             let landed = |shop: &str, price: Money| {
                 ship_to.map(|to| pricing::landed(&self.settings.shop(shop).shipping, price, to, currency, &rates))

@@ -81,3 +81,12 @@ async fn the_rules_answer_questions_about_the_cards() {
     assert_eq!(shopper.says("I'll take it").await.one("confirmation")["lines"][0]["title"], "Steel kettle");
     assert_eq!(shopper.says("something more expensive than the second one").await.cards(), ["Glass kettle"]);
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn delivered_prices_share_the_currency_of_their_destination() {
+    let app = TestApp::builder().catalog("title,price\nSteel kettle,39 USD\nTall glass kettle,50 EUR\n").start().await;
+    let turn = app.shopper().await.says("a kettle, shipped to Germany").await;
+    let cards = turn.result()["items"].as_array().unwrap().clone();
+    let currencies: Vec<_> = cards.iter().map(|card| &card["landed"]["lines"][0]["amount"]["currency"]).collect();
+    assert_eq!(currencies, ["EUR", "EUR"]);
+}

@@ -41,6 +41,9 @@ impl Catalog {
         for (lock, (shop, spill)) in shops.collect::<Vec<_>>() {
             staged.extend(self.stage_shop(lock, &shop, spill, folder, options, status).await?);
         }
+        if folder.report.changes() >= BATCH as u64 {
+            self.store.note_many_products().await?;
+        }
         self.switch_to(&staged).await?;
         for Staging { lock, shop, revision, replaced_in, .. } in &staged {
             for ranges in replaced_in.chunks(8) {

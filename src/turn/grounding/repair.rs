@@ -356,7 +356,7 @@ fn without_phrases(sentence: &str, clause: &Range<usize>, faults: &[&Fault]) -> 
     text += &sentence[from..clause.end];
     let dangles = !faults.is_empty()
         && text.rsplit(' ').next().is_some_and(|last| {
-            crate::domain::text::listed("is are comes sells goes starts retails yours ships", last)
+            crate::domain::text::listed("is are comes sells goes starts retails yours ships lands", last)
         });
     (!dangles).then_some(text)
 }
