@@ -109,7 +109,10 @@ impl Turn {
             _ => None,
         });
         let mut instructions = told.flat_map(|line| line.split(". ")).filter(|sentence| sentence.len() >= 24);
-        ["tool_response>", "tool_call>", "<function"].iter().any(|markup| reply.contains(markup))
+        // A product's line in a result looks like this; a row of a Markdown table starts with its bar.
+        let is_record = |line: &str| !line.trim_start().starts_with('|') && line.matches(" | ").count() >= 6;
+        ["tool_response>", "tool_call>", "<function", "; middle half "].iter().any(|markup| reply.contains(markup))
+            || reply.lines().any(is_record)
             || instructions.any(|sentence| reply.contains(sentence))
     }
 

@@ -238,7 +238,10 @@ async fn a_parroted_tool_result_is_no_answer() {
                 .unwrap(),
         )
     });
-    for reply in [markup, echo] {
+    let record =
+        plain("Plastic kettle | Plastic kettle | $24.50 | rated 4.0 (50) | default | Budgo | Material: plastic");
+    let bands = plain("Kettles (3 sampled): $24.50 to $59; middle half $24.50 to $39");
+    for reply in [markup, echo, record, bands] {
         let app = TestApp::builder().model([by_purpose(plan("kettle"), reply)]).start().await;
         let turn = app.shopper().await.says("a kettle under $30").await;
         assert!(turn.text().ends_with("I found one match: Plastic kettle at $24.50."), "{}", turn.text());
