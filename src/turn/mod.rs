@@ -12,6 +12,7 @@ mod ending;
 pub mod grounding;
 pub mod guards;
 pub mod partial_json;
+mod patterns;
 mod picker;
 mod preferences;
 mod prefill;

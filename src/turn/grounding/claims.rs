@@ -4,21 +4,16 @@
 use std::sync::LazyLock;
 
 use foldhash::HashSet;
-use regex::Regex;
 
-use super::facts::{Facts, ProductFacts, states};
+use super::{
+    facts::{Facts, ProductFacts, states},
+    patterns,
+};
 use crate::domain::{
     amounts::{self, Number},
     message::{FINISHING_RULE, Purpose},
     money::Money,
 };
-
-macro_rules! patterns {
-    ($($(#[$doc:meta])* $visibility:vis $name:ident = $pattern:literal;)*) => {
-        $($(#[$doc])* $visibility static $name: LazyLock<Regex> = LazyLock::new(|| Regex::new($pattern).expect("valid pattern"));)*
-    };
-}
-pub(super) use patterns;
 
 patterns! {
     pub(super) LINK = r#"(?i-u)(?:\b(?:https?|ftp)://|\b(?:javascript|mailto|vbscript):|\bdata:[a-z]+/|\bwww\.|\b[a-z0-9][a-z0-9-]+(?:\.[a-z0-9-]+)*\.[a-z]{2,6}/|\b[a-z0-9][a-z0-9@.-]*\.(?:com|(?-i:net)|org|io|shop|store|info|biz|xyz|example|test|top|site|online|ly|co|cn|ru|uk|de)\b|\b[a-z][a-z0-9-]{3,}\.(?-i:in|eu|fr|jp|ca|app|ai)\b)(?:[!#-'*-;=?-\[\^_a-z~]*[a-z0-9/=_#])?"#;

@@ -14,6 +14,7 @@ pub use facts::Facts;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
+use super::patterns::{compile, patterns};
 use crate::domain::{amounts::currencies_for, text::listed};
 
 /// Text with no sentence end is checked in stretches of this size, so that work stays linear.

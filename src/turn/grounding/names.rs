@@ -5,7 +5,7 @@ use std::{ops::Range, sync::LazyLock};
 
 use regex::Regex;
 
-use super::{claims::patterns, facts::Facts};
+use super::{compile, facts::Facts, patterns};
 use crate::domain::{
     lexicon::Class,
     text::{self, SEGMENTER, is_cjk},
@@ -23,7 +23,7 @@ patterns! {
 }
 
 fn around_name(pattern: &str) -> Regex {
-    Regex::new(&pattern.replace("NAME", NAME).replace(r"\b", r"(?-u:\b)")).expect("valid pattern")
+    compile(&pattern.replace("NAME", NAME))
 }
 
 static ANY: LazyLock<Regex> = LazyLock::new(|| around_name(r"\bNAME|^The \**([A-Z][a-z]+)\** (?:is|costs|sells) "));
@@ -119,13 +119,13 @@ pub(super) fn invented(sentence: &str, facts: &Facts, suspicion: Suspicion, is_p
     subjects
         .retain(|name| !IN_PASSING.is_match(&sentence[..name.start()]) && !DENIES.is_match(&sentence[name.end()..]));
     let presented = [offered.clone(), subjects].concat();
+    let leading = if suspicion == Suspicion::Guide { Vec::new() } else { names(&LEADING) };
     let (by_any_word, by_model) = match suspicion {
         Suspicion::Guide => (Vec::new(), offered),
         Suspicion::Ordinary => (offered, presented.clone()),
-        Suspicion::Listed => ([offered, names(&LEADING)].concat(), presented.clone()),
+        Suspicion::Listed => ([offered, leading.clone()].concat(), presented.clone()),
         Suspicion::High => (names(&ANY), names(&ANY)),
     };
-    let leading = if suspicion == Suspicion::Guide { Vec::new() } else { names(&LEADING) };
     let found = (by_any_word.into_iter().filter(is_unknown))
         .chain(by_model.into_iter().chain(leading).filter(has_unknown_model))
         .chain(presented.into_iter().filter(|name| suspicion != Suspicion::Guide && is_other_product(name)));

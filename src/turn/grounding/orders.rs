@@ -1,11 +1,7 @@
 //! Finds what a sentence claims about an order.
 //! Only the stored state of a real order can make such a claim true.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
-
-use super::{claims::patterns, facts::Facts};
+use super::{facts::Facts, patterns};
 use crate::domain::order::OrderStatus;
 
 patterns! {

@@ -1,16 +1,16 @@
 //! Takes the false parts out of a sentence and leaves it readable.
 //! It removes the least that it can: a phrase, else a clause, else the sentence.
 
-use std::{cell::LazyCell, ops::Range, sync::LazyLock};
+use std::{cell::LazyCell, ops::Range};
 
-use regex::{Captures, Regex};
+use regex::Captures;
 
 use super::{
     Grounder,
-    claims::{self, Context, LINK, patterns},
+    claims::{self, Context, LINK},
     facts::{Facts, ProductFacts},
     names::{self, Suspicion},
-    orders,
+    orders, patterns,
 };
 use crate::domain::text::{clip, is_cjk};
 

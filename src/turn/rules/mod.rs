@@ -9,6 +9,7 @@ pub use action::{Action, Topic};
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
+use super::patterns::{compile, patterns};
 use crate::domain::{
     lexicon::Class,
     memory::Thread,
@@ -72,18 +73,6 @@ pub struct Wish {
     pub lasting: bool,
     pub just_now: bool,
     pub for_someone_else: bool,
-}
-
-/// Patterns over lower-case text, in which `\b` is an ASCII word boundary.
-macro_rules! patterns {
-    ($($(#[$doc:meta])* $name:ident = $pattern:literal;)*) => {
-        $($(#[$doc])* static $name: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| $crate::turn::rules::compile($pattern));)*
-    };
-}
-use patterns;
-
-fn compile(pattern: &str) -> Regex {
-    Regex::new(&pattern.replace(r"\b", r"(?-u:\b)")).expect("valid pattern")
 }
 
 patterns! {
